@@ -1,0 +1,4 @@
+//! A neural-network graph IR.
+
+pub mod format;
+pub mod plan;

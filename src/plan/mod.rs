@@ -1,0 +1,1 @@
+//! Fitting activations into one arena.
