@@ -1,4 +1,5 @@
 //! A neural-network graph IR.
 
+pub mod dim;
 pub mod format;
 pub mod plan;
