@@ -1,1 +1,3 @@
 //! Fitting activations into one arena.
+
+pub mod pack;
