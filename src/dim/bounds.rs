@@ -88,7 +88,8 @@ impl Bounder<'_> {
             Opening::WorstArgument => cases.map(|case| self.lower(&case, goal)).min(),
             Opening::BestArgument => Some(self.best(cases, goal)),
             Opening::Fraction { divisor, slack } => {
-                let scaled = (weight * (&arguments[0] - slack)).add_scaled(&rest, divisor);
+                let scaled = (weight * arguments[0].add_scaled(&Dim::ONE, -slack))
+                    .add_scaled(&rest, divisor);
                 Some(self.lower_of_fraction(&scaled, divisor.into(), goal))
             }
         };

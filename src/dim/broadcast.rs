@@ -44,14 +44,29 @@ impl Dim {
 
     /// Whether `other` is 1 whenever `self` is, so that it never stretches `self`.
     fn decides_broadcast(&self, other: &Dim) -> bool {
-        match self.as_symbol() {
-            Some(_) if other.as_symbol().is_some() => false,
-            Some(own) => other.substitute(&|symbol| (symbol == own).then_some(Dim::ONE)) == 1,
-            None => {
-                self.prove_eq(&Dim::ONE).fails()
-                    || (other.never_exceeds(&self.maximum(&Dim::ONE))
-                        && self.minimum(&Dim::ONE).never_exceeds(other))
-            }
+        if self.as_symbol().is_some() && other.as_symbol().is_some() {
+            return false;
         }
+        if self.is_product_of_symbols() && self.has_every_symbol_of(other) {
+            return other.substitute(&|_| Some(Dim::ONE)) == 1;
+        }
+        self.prove_eq(&Dim::ONE).fails()
+            || (other.never_exceeds(&self.maximum(&Dim::ONE))
+                && self.minimum(&Dim::ONE).never_exceeds(other))
+    }
+
+    fn is_product_of_symbols(&self) -> bool {
+        let [term] = self.terms() else { return false };
+        term.coefficient == 1
+            && self.constant_term() == 0
+            && term
+                .factors
+                .iter()
+                .all(|atom| matches!(atom, Atom::Symbol(_)))
+    }
+
+    fn has_every_symbol_of(&self, other: &Dim) -> bool {
+        let own = self.symbols();
+        other.symbols().iter().all(|symbol| own.contains(symbol))
     }
 }

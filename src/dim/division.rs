@@ -20,7 +20,7 @@ impl Dim {
     pub fn ceil_div(&self, other: &Dim) -> Dim {
         match (self.as_int(), other.as_int()) {
             (Some(dividend), Some(divisor)) => rounded_quotient(dividend, divisor, 1),
-            (_, Some(divisor @ 1..)) => (self + (divisor - 1)).floor_div(other),
+            (_, Some(divisor @ 1..)) => self.add_scaled(&Dim::ONE, divisor - 1).floor_div(other),
             _ if other.is_at_least(0) => self
                 .evident_quotient(other)
                 .unwrap_or_else(|| (self + other - 1).floor_div(other)),
@@ -45,7 +45,11 @@ impl Dim {
     /// The remainder that has the divisor's sign: Python's `%`.
     pub fn modulo(&self, other: &Dim) -> Dim {
         match (self.as_int(), other.as_int()) {
-            (Some(dividend), Some(divisor @ 1..)) => dividend.rem_euclid(divisor).into(),
+            (_, Some(0)) => Dim::UNKNOWN,
+            (Some(dividend), Some(divisor)) => match dividend.wrapping_rem_euclid(divisor) {
+                remainder @ 1.. if divisor < 0 => (remainder + divisor).into(),
+                remainder => remainder.into(),
+            },
             (_, Some(_)) => self.add_scaled(&(other * self.floor_div(other)), -1),
             _ if self
                 .evident_quotient(other)
@@ -106,8 +110,15 @@ impl Dim {
             return -(-self).ceil_div(&divisor.into());
         }
         self.merge_nested_quotient(divisor)
+            .or_else(|| self.quotient_inside_extreme(divisor))
             .or_else(|| self.constant_quotient(divisor))
             .unwrap_or_else(|| self.divide_as(Atom::FloorDiv, &divisor.into()))
+    }
+
+    /// `(max(n - 1, 0) + 1) // 2` is `max(n // 2, 0)`, which is shorter once simplified.
+    fn quotient_inside_extreme(&self, divisor: i64) -> Option<Dim> {
+        self.map_extreme(|argument| argument.floor_div(&divisor.into()))
+            .filter(|quotient| !quotient.is_unknown() && quotient.complexity() <= self.complexity())
     }
 
     /// `(x // a + y) // b` is `(x + a*y) // (a*b)`, so a chain of strides stays one division.

@@ -27,6 +27,33 @@ impl Dim {
         }
     }
 
+    /// This sum as one extreme, if `term` is one: `n - min(n, 1)` is `max(n - 1, 0)`.
+    pub(super) fn moved_into_extreme(&self, term: &Term) -> Option<Dim> {
+        // A larger coefficient stays outside, where a division can cancel it.
+        let extreme = Extreme::in_term(term).filter(|_| term.coefficient.unsigned_abs() == 1)?;
+        let mut arguments = distribute(term, &self.without_term(term))?;
+        arguments.sort_unstable();
+        Some(Dim::from_atom(extreme.function()(arguments[..].into())))
+    }
+
+    /// Applies a function that never falls to each argument, if this is an extreme.
+    pub(super) fn map_extreme(&self, function: impl Fn(&Dim) -> Dim) -> Option<Dim> {
+        let (extreme, arguments) = self.as_extreme()?;
+        arguments
+            .iter()
+            .map(function)
+            .reduce(|left, right| extreme.of(&left, &right))
+    }
+
+    /// The dims of which this is an extreme: `min(a, b) + 1` is the least of `a + 1` and `b + 1`.
+    fn as_extreme(&self) -> Option<(Extreme, Arguments)> {
+        let [term] = self.terms() else { return None };
+        Some((
+            Extreme::in_term(term)?,
+            distribute(term, &self.constant_term().into())?,
+        ))
+    }
+
     /// `function` of the arguments that no other one `covers`, in canonical order. Of two that
     /// cover each other the simpler stays.
     pub(super) fn from_essential(
@@ -91,15 +118,11 @@ impl Extreme {
         }
     }
 
-    /// The dims of which `dim` is this extreme: `min(a, b) + 1` is the least of `a + 1` and `b + 1`.
     fn flatten(self, dim: &Dim) -> Arguments {
-        if let [term] = dim.terms()
-            && Extreme::in_term(term) == Some(self)
-            && let Some(arguments) = distribute(term, &dim.constant_term().into())
-        {
-            return arguments;
+        match dim.as_extreme() {
+            Some((extreme, arguments)) if extreme == self => arguments,
+            _ => smallvec![dim.clone()],
         }
-        smallvec![dim.clone()]
     }
 
     /// Which extreme a term is, once its coefficient has moved into the arguments.

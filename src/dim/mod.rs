@@ -22,9 +22,14 @@ mod broadcast;
 mod display;
 mod division;
 mod extremes;
+mod identities;
 mod interval;
 mod polynomial;
 mod proof;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
