@@ -179,7 +179,10 @@ impl Tensor {
     pub fn zeros(dtype: DataType, shape: impl AsRef<[usize]>) -> Result<Self> {
         let shape = shape.as_ref();
         if dtype == DataType::STRING {
-            return Self::scalar(ByteString::default()).broadcast_to(shape);
+            let len = element_count(shape)?;
+            let mut strings = reserved(len)?;
+            strings.resize(len, ByteString::default());
+            return Self::new(shape, strings);
         }
         let len = byte_count(dtype, shape)?;
         // Whole words are aligned for every scalar.

@@ -59,28 +59,31 @@ impl Packed {
 
     /// The bytes in `range`, without leaving large parts of a mapped file resident.
     pub fn read(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
-        match self.cheap_to_touch() {
-            Some(bytes) => Ok(Cow::Borrowed(&bytes[range])),
-            None => self.slice(range).to_vec().map(Cow::Owned),
+        if let Some(bytes) = self.cheap_to_touch() {
+            return Ok(Cow::Borrowed(&bytes[range]));
         }
+        let mut bytes = zeroed(range.len())?;
+        self.copy_to(range.start, &mut bytes)?;
+        Ok(Cow::Owned(bytes))
     }
 
     /// A copy of the bytes that is aligned for `T`.
     pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
         let mut values = zeroed(self.len() / size_of::<T>())?;
-        self.copy_to(bytemuck::cast_slice_mut(&mut values))?;
+        self.copy_to(0, bytemuck::cast_slice_mut(&mut values))?;
         Ok(values)
     }
 
-    fn copy_to(&self, buffer: &mut [u8]) -> Result<()> {
+    fn copy_to(&self, start: usize, buffer: &mut [u8]) -> Result<()> {
         if let Some(bytes) = self.cheap_to_touch() {
-            buffer.copy_from_slice(bytes);
+            buffer.copy_from_slice(&bytes[start..][..buffer.len()]);
         } else if let Self::File { file, offset, .. } = self {
             let failed = |cause| TensorError::Io {
                 path: file.path().to_owned(),
                 cause,
             };
-            file.read_at(*offset, buffer).map_err(failed)?;
+            file.read_at(offset + start as u64, buffer)
+                .map_err(failed)?;
         }
         Ok(())
     }
