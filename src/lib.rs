@@ -3,5 +3,7 @@
 pub mod dim;
 pub mod dtype;
 pub mod format;
+pub mod math;
 pub mod plan;
+pub mod region;
 pub mod tensor;
