@@ -39,12 +39,8 @@ macro_rules! operator {
     };
 }
 
-operator!(Add, add, i64::checked_add, |left, right| {
-    Dim::add_and_shorten(left, right, 1)
-});
-operator!(Sub, sub, i64::checked_sub, |left, right| {
-    Dim::add_and_shorten(left, right, -1)
-});
+operator!(Add, add, i64::checked_add, |left, right| { Dim::add_and_shorten(left, right, 1) });
+operator!(Sub, sub, i64::checked_sub, |left, right| { Dim::add_and_shorten(left, right, -1) });
 operator!(Mul, mul, i64::checked_mul, Dim::multiply);
 
 impl Neg for &Dim {

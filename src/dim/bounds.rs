@@ -24,8 +24,7 @@ impl Dim {
     /// It is the true maximum for an expression that grows with its symbols, as sizes mostly do.
     /// There is none if it depends on a symbol with no limit, or does not fit in an `i64`.
     pub fn upper_bound(&self, limit: &impl Fn(&Symbol) -> Option<i64>) -> Option<i64> {
-        self.as_int()
-            .or_else(|| self.highest(Domain::Limited(limit)))
+        self.as_int().or_else(|| self.highest(Domain::Limited(limit)))
     }
 
     /// Whether the value is provably `goal` or more.
@@ -62,10 +61,7 @@ struct Bounder<'a> {
 
 impl Bounder<'_> {
     fn new(domain: Domain) -> Bounder {
-        Bounder {
-            domain,
-            steps_left: STEPS,
-        }
+        Bounder { domain, steps_left: STEPS }
     }
 
     /// A lower bound of `sum`. The work stops once it reaches `goal`.
@@ -81,9 +77,7 @@ impl Bounder<'_> {
         let rest = sum.without_term(term);
         let weight = Dim::from_term(term.without_factor(index));
         let arguments = term.factors[index].arguments();
-        let cases = arguments
-            .iter()
-            .map(|argument| rest.add_scaled(&(&weight * argument), 1));
+        let cases = arguments.iter().map(|argument| rest.add_scaled(&(&weight * argument), 1));
         let refined = match opening {
             Opening::WorstArgument => cases.map(|case| self.lower(&case, goal)).min(),
             Opening::BestArgument => Some(self.best(cases, goal)),
@@ -109,10 +103,7 @@ impl Bounder<'_> {
 
     /// A lower bound of an integer that is at least `numerator / divisor`.
     fn lower_of_fraction(&mut self, numerator: &Dim, divisor: i128, goal: i128) -> i128 {
-        let goal = (goal - 1)
-            .saturating_mul(divisor)
-            .clamp(-INFINITY, INFINITY)
-            + 1;
+        let goal = (goal - 1).saturating_mul(divisor).clamp(-INFINITY, INFINITY) + 1;
         match self.lower(numerator, goal) {
             low if low == -INFINITY => low,
             low => -(-low).div_euclid(divisor),

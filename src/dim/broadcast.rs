@@ -28,11 +28,7 @@ impl Dim {
             return other.clone();
         }
         let sizes = self.broadcast_sizes().iter().chain(other.broadcast_sizes());
-        Dim::from_essential(
-            Atom::Broadcast,
-            sizes.cloned().collect(),
-            &Dim::decides_broadcast,
-        )
+        Dim::from_essential(Atom::Broadcast, sizes.cloned().collect(), &Dim::decides_broadcast)
     }
 
     fn broadcast_sizes(&self) -> &[Dim] {
@@ -59,10 +55,7 @@ impl Dim {
         let [term] = self.terms() else { return false };
         term.coefficient == 1
             && self.constant_term() == 0
-            && term
-                .factors
-                .iter()
-                .all(|atom| matches!(atom, Atom::Symbol(_)))
+            && term.factors.iter().all(|atom| matches!(atom, Atom::Symbol(_)))
     }
 
     fn has_every_symbol_of(&self, other: &Dim) -> bool {

@@ -84,10 +84,8 @@ impl Sum {
             remainders.push(remainder);
             rest = others;
         }
-        let mut sum = Sum {
-            terms: [rest.terms(), &remainders].concat(),
-            constant: rest.constant_term(),
-        };
+        let mut sum =
+            Sum { terms: [rest.terms(), &remainders].concat(), constant: rest.constant_term() };
         sum.move_constant_into_quotient();
         sum.terms.sort_by_key(|term| term.coefficient < 0);
         sum
@@ -168,7 +166,5 @@ fn is_infix(atom: &Atom) -> bool {
 
 fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
-        && name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }

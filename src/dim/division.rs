@@ -21,9 +21,9 @@ impl Dim {
         match (self.as_int(), other.as_int()) {
             (Some(dividend), Some(divisor)) => rounded_quotient(dividend, divisor, 1),
             (_, Some(divisor @ 1..)) => self.add_scaled(&Dim::ONE, divisor - 1).floor_div(other),
-            _ if other.is_at_least(0) => self
-                .evident_quotient(other)
-                .unwrap_or_else(|| (self + other - 1).floor_div(other)),
+            _ if other.is_at_least(0) => {
+                self.evident_quotient(other).unwrap_or_else(|| (self + other - 1).floor_div(other))
+            }
             _ => -(-self).floor_div(other),
         }
     }
@@ -51,12 +51,7 @@ impl Dim {
                 remainder => remainder.into(),
             },
             (_, Some(_)) => self.add_scaled(&(other * self.floor_div(other)), -1),
-            _ if self
-                .evident_quotient(other)
-                .is_some_and(|it| !it.is_unknown()) =>
-            {
-                Dim::ZERO
-            }
+            _ if self.evident_quotient(other).is_some_and(|it| !it.is_unknown()) => Dim::ZERO,
             _ if self.is_remainder_of(other) => self.clone(),
             _ => Dim::from_atom(Atom::Modulo([self.clone(), other.clone()])),
         }
@@ -81,12 +76,7 @@ impl Dim {
         let divides = |term: &&Term| term.coefficient % divisor == 0;
         let divide = |term: &Term| Some(term.with_coefficient(term.coefficient / divisor));
         let whole = self.terms().iter().filter(divides).map(divide);
-        let rest = self
-            .terms()
-            .iter()
-            .filter(|term| !divides(term))
-            .cloned()
-            .map(Some);
+        let rest = self.terms().iter().filter(|term| !divides(term)).cloned().map(Some);
         let constant = self.constant_term();
         (
             Dim::from_terms(whole, constant.div_euclid(divisor)),
@@ -101,10 +91,7 @@ impl Dim {
         };
         let common = self.common_factor(divisor);
         if common > 1 {
-            return self
-                .split_multiples(common)
-                .0
-                .floor_div_by_integer(divisor / common);
+            return self.split_multiples(common).0.floor_div_by_integer(divisor / common);
         }
         if leading.coefficient < 0 {
             return -(-self).ceil_div(&divisor.into());
@@ -136,8 +123,7 @@ impl Dim {
     /// The quotient, if the dividend stays between two multiples of the divisor.
     fn constant_quotient(&self, divisor: i64) -> Option<Dim> {
         let highest = self.highest(Domain::Sizes)?.div_euclid(divisor);
-        self.is_at_least(highest.checked_mul(divisor)?)
-            .then(|| highest.into())
+        self.is_at_least(highest.checked_mul(divisor)?).then(|| highest.into())
     }
 
     fn floor_div_by_expression(&self, divisor: &Dim) -> Dim {

@@ -39,19 +39,13 @@ impl Dim {
     /// Applies a function that never falls to each argument, if this is an extreme.
     pub(super) fn map_extreme(&self, function: impl Fn(&Dim) -> Dim) -> Option<Dim> {
         let (extreme, arguments) = self.as_extreme()?;
-        arguments
-            .iter()
-            .map(function)
-            .reduce(|left, right| extreme.of(&left, &right))
+        arguments.iter().map(function).reduce(|left, right| extreme.of(&left, &right))
     }
 
     /// The dims of which this is an extreme: `min(a, b) + 1` is the least of `a + 1` and `b + 1`.
     fn as_extreme(&self) -> Option<(Extreme, Arguments)> {
         let [term] = self.terms() else { return None };
-        Some((
-            Extreme::in_term(term)?,
-            distribute(term, &self.constant_term().into())?,
-        ))
+        Some((Extreme::in_term(term)?, distribute(term, &self.constant_term().into())?))
     }
 
     /// `function` of the arguments that no other one `covers`, in canonical order. Of two that

@@ -25,9 +25,8 @@ impl Dim {
             }
             Some(atom @ (Atom::Min(_) | Atom::Max(_))) => {
                 let others = self.terms().iter().filter_map(Term::lone_factor);
-                let twin = others
-                    .filter(|other| *other != atom)
-                    .find_map(|it| through_twin(atom, it));
+                let twin =
+                    others.filter(|other| *other != atom).find_map(|it| through_twin(atom, it));
                 [twin.map(with), self.moved_into_extreme(term)]
             }
             _ => [None, None],
@@ -61,9 +60,6 @@ fn through_twin(atom: &Atom, twin: &Atom) -> Option<Dim> {
         shift.add_scaled(&twin, 1)
     } else {
         // The least and the greatest of two add up to their sum.
-        shift
-            .add_scaled(a, 1)
-            .add_scaled(b, 1)
-            .add_scaled(&twin, -1)
+        shift.add_scaled(a, 1).add_scaled(b, 1).add_scaled(&twin, -1)
     })
 }

@@ -15,10 +15,7 @@ pub(super) struct Interval {
 }
 
 impl Interval {
-    const ALL: Interval = Interval {
-        low: -INFINITY,
-        high: INFINITY,
-    };
+    const ALL: Interval = Interval { low: -INFINITY, high: INFINITY };
 
     /// Widens ends that are out of range, so that only an open end is infinite.
     fn new(low: i128, high: i128) -> Interval {
@@ -42,16 +39,9 @@ impl Interval {
 
     fn plus(self, other: Interval) -> Interval {
         let add = |left: i128, right: i128, open| {
-            if left == open || right == open {
-                open
-            } else {
-                left + right
-            }
+            if left == open || right == open { open } else { left + right }
         };
-        Interval::new(
-            add(self.low, other.low, -INFINITY),
-            add(self.high, other.high, INFINITY),
-        )
+        Interval::new(add(self.low, other.low, -INFINITY), add(self.high, other.high, INFINITY))
     }
 
     fn times(self, other: Interval) -> Interval {
@@ -72,11 +62,7 @@ impl Interval {
         }
         let divisor = Interval::new(divisor.low.max(1), divisor.high.max(1));
         self.at_corners(divisor, |dividend, divisor| {
-            if dividend.abs() == INFINITY {
-                dividend
-            } else {
-                divide(dividend, divisor)
-            }
+            if dividend.abs() == INFINITY { dividend } else { divide(dividend, divisor) }
         })
     }
 

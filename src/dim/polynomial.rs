@@ -41,10 +41,7 @@ impl Term {
 
     pub(super) fn new(coefficient: i64, atom: Atom) -> Term {
         let factors = smallvec![atom];
-        Term {
-            factors,
-            coefficient,
-        }
+        Term { factors, coefficient }
     }
 
     pub(super) fn lone_factor(&self) -> Option<&Atom> {
@@ -56,10 +53,7 @@ impl Term {
 
     pub(super) fn with_coefficient(&self, coefficient: i64) -> Term {
         let factors = self.factors.clone();
-        Term {
-            factors,
-            coefficient,
-        }
+        Term { factors, coefficient }
     }
 
     pub(super) fn without_factor(&self, index: usize) -> Term {
@@ -83,10 +77,7 @@ impl Term {
         let coefficient = self.coefficient.checked_mul(other.coefficient)?;
         let mut factors: Factors = self.factors.iter().chain(&other.factors).cloned().collect();
         factors.sort_unstable();
-        Some(Term {
-            factors,
-            coefficient,
-        })
+        Some(Term { factors, coefficient })
     }
 
     fn exact_div(&self, divisor: &Term) -> Option<Term> {
@@ -190,10 +181,8 @@ impl Dim {
 
     /// The terms, then a nonzero constant as a term with no factors.
     fn all_terms(&self) -> impl Iterator<Item = Term> {
-        let constant = (self.constant_term() != 0).then(|| Term {
-            factors: Factors::new(),
-            coefficient: self.constant_term(),
-        });
+        let constant = (self.constant_term() != 0)
+            .then(|| Term { factors: Factors::new(), coefficient: self.constant_term() });
         self.terms().iter().cloned().chain(constant)
     }
 }
@@ -222,12 +211,7 @@ fn canonical_sum(mut summands: Terms, mut constant: i64) -> Option<Dim> {
     Some(match interval.as_point() {
         Some(value) => value.into(),
         None => {
-            let polynomial = Polynomial {
-                complexity,
-                terms,
-                constant,
-                interval,
-            };
+            let polynomial = Polynomial { complexity, terms, constant, interval };
             Dim(Repr::Polynomial(Arc::new(polynomial)))
         }
     })

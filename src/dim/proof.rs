@@ -68,11 +68,7 @@ impl Dim {
     /// Whether the two provably differ whenever every symbol is at least 1, as `2*n` and `3*n` do.
     pub fn differs_unless_empty(&self, other: &Dim) -> bool {
         match self.prove_eq(other) {
-            Proof::Unknown => self
-                .add_scaled(other, -1)
-                .without_empty()
-                .prove_zero()
-                .fails(),
+            Proof::Unknown => self.add_scaled(other, -1).without_empty().prove_zero().fails(),
             proof => proof.fails(),
         }
     }

@@ -98,17 +98,13 @@ fn coordinate(symbol: &Symbol, point: Point) -> i64 {
 
 /// Evaluates the canonical form through its public view, with none of the code under test.
 fn evaluate(dim: &Dim, point: Point) -> Option<i128> {
-    dim.terms()
-        .iter()
-        .try_fold(dim.constant_term().into(), |sum: i128, term| {
-            let product = term
-                .factors()
-                .iter()
-                .try_fold(term.coefficient().into(), |product: i128, atom| {
-                    product.checked_mul(evaluate_atom(atom, point)?)
-                });
-            sum.checked_add(product?)
-        })
+    dim.terms().iter().try_fold(dim.constant_term().into(), |sum: i128, term| {
+        let product =
+            term.factors().iter().try_fold(term.coefficient().into(), |product: i128, atom| {
+                product.checked_mul(evaluate_atom(atom, point)?)
+            });
+        sum.checked_add(product?)
+    })
 }
 
 fn evaluate_atom(atom: &Atom, point: Point) -> Option<i128> {
@@ -121,10 +117,7 @@ fn evaluate_atom(atom: &Atom, point: Point) -> Option<i128> {
         Atom::Max(_) => Max,
         Atom::Broadcast(_) => Broadcast,
     };
-    let values = atom
-        .arguments()
-        .iter()
-        .map(|argument| evaluate(argument, point));
+    let values = atom.arguments().iter().map(|argument| evaluate(argument, point));
     values.reduce(|left, right| operator.on_integers(left?, right?))?
 }
 
@@ -133,9 +126,8 @@ fn points() -> impl Iterator<Item = Point> {
 }
 
 fn expressions(integers: BoxedStrategy<i64>) -> BoxedStrategy<Expression> {
-    const OPERATORS: &[Operator] = &[
-        Add, Add, Sub, Sub, Mul, FloorDiv, CeilDiv, TruncDiv, Modulo, Min, Max, Broadcast,
-    ];
+    const OPERATORS: &[Operator] =
+        &[Add, Add, Sub, Sub, Mul, FloorDiv, CeilDiv, TruncDiv, Modulo, Min, Max, Broadcast];
     let integers = integers.prop_map(Expression::Int);
     let symbols = (0..NAMES.len()).prop_map(Expression::Symbol);
     let leaves = prop_oneof![1 => integers.clone(), 4 => symbols];
@@ -168,24 +160,12 @@ fn assert_value_and_bounds(expression: &Expression) {
             continue;
         };
         // Near the ends of `i64`, a part of the canonical form may overflow where the whole does not.
-        assert!(
-            evaluate(&dim, point).is_none_or(|it| it == value),
-            "{dim} at {point:?}"
-        );
+        assert!(evaluate(&dim, point).is_none_or(|it| it == value), "{dim} at {point:?}");
         let is_within_limits = point[0] <= limits[0] && point[1] <= limits[1];
         let highs = [high, ceiling.filter(|_| is_within_limits)];
-        assert!(
-            low.is_none_or(|low| value >= low.into()),
-            "{dim} at {point:?}"
-        );
-        assert!(
-            highs.iter().flatten().all(|&high| value <= high.into()),
-            "{dim} at {point:?}"
-        );
-        assert!(
-            !is_positive || point.contains(&0) || value > 0,
-            "{dim} at {point:?}"
-        );
+        assert!(low.is_none_or(|low| value >= low.into()), "{dim} at {point:?}");
+        assert!(highs.iter().flatten().all(|&high| value <= high.into()), "{dim} at {point:?}");
+        assert!(!is_positive || point.contains(&0) || value > 0, "{dim} at {point:?}");
     }
 }
 

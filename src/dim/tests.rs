@@ -36,10 +36,7 @@ fn integers_round_as_python_does() {
     assert_eq!(all(-7, 2), [-4, -3, -3, 1]);
     assert_eq!(all(7, -2), [-4, -3, -3, -1]);
     assert_eq!(all(-7, -2), [3, 4, 3, -1]);
-    assert_eq!(
-        all(i64::MAX, -2),
-        [-(1 << 62), 1 - (1 << 62), 1 - (1 << 62), -1]
-    );
+    assert_eq!(all(i64::MAX, -2), [-(1 << 62), 1 - (1 << 62), 1 - (1 << 62), -1]);
     assert_eq!(all(7, 0), [Dim::UNKNOWN; 4]);
 }
 
@@ -51,12 +48,7 @@ fn overflow_and_growth_give_unknown() {
     assert!(div(int(i64::MIN), -1).is_unknown());
     assert!((&n * i64::MAX * 2).is_unknown());
     assert!(Dim::from(usize::MAX).is_unknown());
-    assert!(
-        (0..200)
-            .map(|axis| Dim::fresh(0, axis))
-            .sum::<Dim>()
-            .is_unknown()
-    );
+    assert!((0..200).map(|axis| Dim::fresh(0, axis)).sum::<Dim>().is_unknown());
     assert!((0..64).fold(n, |power, _| &power * &power).is_unknown());
 }
 
@@ -73,23 +65,10 @@ fn unknown_absorbs_everything_and_proves_nothing() {
         Dim::minimum,
         broadcast,
     ];
-    for other in [
-        int(0),
-        int(1),
-        int(-4),
-        int(i64::MAX),
-        Dim::named("n") + 1,
-        Dim::UNKNOWN,
-    ] {
+    for other in [int(0), int(1), int(-4), int(i64::MAX), Dim::named("n") + 1, Dim::UNKNOWN] {
         for (left, right) in [(&other, &Dim::UNKNOWN), (&Dim::UNKNOWN, &other)] {
-            assert!(
-                operations.iter().all(|op| op(left, right).is_unknown()),
-                "{left}, {right}"
-            );
-            assert_eq!(
-                [left.prove_eq(right), left.prove_le(right)],
-                [Proof::Unknown; 2]
-            );
+            assert!(operations.iter().all(|op| op(left, right).is_unknown()), "{left}, {right}");
+            assert_eq!([left.prove_eq(right), left.prove_le(right)], [Proof::Unknown; 2]);
             assert!(!left.differs_unless_empty(right));
         }
     }
@@ -133,14 +112,8 @@ fn floor_division_sheds_multiples_and_common_factors() {
 fn strided_convolutions_stay_one_division() {
     let h = Dim::named("h");
     assert_eq!(div(div(h.clone(), 2) + 1, 2), div(&h + 2, 4));
-    reads(
-        (0..5).fold(h.clone(), |size, _| div(size - 1, 2) + 1),
-        "(h + 31) // 32",
-    );
-    reads(
-        (0..2).fold(h, |size, _| div(size - 3, 2) + 1),
-        "(h - 3) // 4",
-    );
+    reads((0..5).fold(h.clone(), |size, _| div(size - 1, 2) + 1), "(h + 31) // 32");
+    reads((0..2).fold(h, |size, _| div(size - 3, 2) + 1), "(h - 3) // 4");
 }
 
 #[test]
@@ -281,10 +254,7 @@ fn bounds_are_tight() {
 fn symbols_are_listed_and_replaced() {
     let (n, fresh) = (Dim::named("n"), Dim::fresh(3, 1));
     let dim = div(&n + 1, 2) * fresh.minimum(&n);
-    assert_eq!(
-        dim.symbols(),
-        [n.as_symbol().unwrap(), fresh.as_symbol().unwrap()]
-    );
+    assert_eq!(dim.symbols(), [n.as_symbol().unwrap(), fresh.as_symbol().unwrap()]);
     assert!(dim.has_fresh() && !n.has_fresh());
     let replace_fresh = |symbol: &Symbol| matches!(symbol, Symbol::Fresh { .. }).then(|| &n + 1);
     assert_eq!(dim.substitute(&replace_fresh), div(&n + 1, 2) * &n);

@@ -1,0 +1,23 @@
+//! The dialects that railgraph comes with.
+
+pub mod onnx;
+
+use once_cell::sync::Lazy;
+
+use crate::ir::Module;
+use crate::op::Registry;
+
+/// Every dialect that railgraph comes with. Clone it to add one of your own.
+pub fn standard() -> &'static Registry {
+    static STANDARD: Lazy<Registry> = Lazy::new(|| {
+        Registry::default()
+            .with_lazy(onnx::DOMAIN, onnx::dialect)
+            .with_alias(onnx::DOMAIN_ALIAS, onnx::DOMAIN)
+    });
+    &STANDARD
+}
+
+/// The dialects that the nodes of `module` are read with.
+pub fn registry_of(module: &Module) -> &Registry {
+    module.custom_registry().unwrap_or_else(|| standard())
+}

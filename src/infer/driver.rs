@@ -1,0 +1,338 @@
+//! Walking a module's graphs in order, and storing what each node's rule finds.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::declared::{self, name_unknown_dims, with_declared_quantization};
+use super::{Outcome, Site};
+use crate::attribute::BodyIndex;
+use crate::diag::{Fault, Severity};
+use crate::dialect::registry_of;
+use crate::fault;
+use crate::ir::{
+    Disorder, Function, GraphId, Import, MAX_NESTING, Module, Node, NodeId, OVERLOAD, OpName,
+    Value, ValueId,
+};
+use crate::op::{
+    BodyFacts, Effect, Facts, InferBodies, NoBodies, Op, Operands, Reach, Registry, Stop,
+};
+use crate::ops::Call;
+use crate::types::{Fact, Type};
+
+/// Function calls stop being expanded once a module has this many nodes.
+const MAX_EXPANDED_NODES: usize = 2_000_000;
+
+/// A fault, and the node that has it.
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub node: NodeId,
+    pub fault: Fault,
+    pub severity: Severity,
+}
+
+/// All that inference has to report.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub faults: Vec<Finding>,
+    pub disorders: Vec<Disorder>,
+}
+
+/// Gives every node its op and every value its fact, unless they are current. The results of a
+/// faulty node stay unknown; [`verify`](crate::verify) says what is wrong with it.
+pub fn infer(module: &mut Module) {
+    if !module.is_inferred() {
+        infer_and_report(module);
+    }
+}
+
+/// Infers the whole module afresh, after sorting its nodes.
+pub(crate) fn infer_and_report(module: &mut Module) -> Findings {
+    let graphs: Vec<GraphId> = module.stored_graphs().iter().map(|graph| graph.id()).collect();
+    let disorders: Vec<Disorder> =
+        graphs.into_iter().flat_map(|graph| module.sort(graph)).collect();
+    let registry = registry_of(module).clone();
+    let mut driver = Driver::new(module, &registry);
+    for root in driver.module.roots().map(|root| root.id()).collect::<Vec<_>>() {
+        let inputs: Vec<Fact> =
+            driver.module.graph(root).inputs().map(declared::root_input).collect();
+        driver.infer_graph(root, inputs);
+    }
+    let faults = driver.findings;
+    module.mark_inferred();
+    Findings { faults, disorders }
+}
+
+/// Infers one node again after an edit, and gives the results of which more is now known. What
+/// was known before still holds, since a rewrite keeps each value's contents.
+pub(crate) fn reinfer(
+    module: &mut Module,
+    registry: &Registry,
+    node: NodeId,
+) -> SmallVec<[ValueId; 2]> {
+    let mut driver = Driver::new(module, registry);
+    driver.nesting = driver.module.node(node).graph().ancestors().count() - 1;
+    let facts = driver.infer_node(node);
+    let results: SmallVec<[_; 2]> =
+        module.node(node).results().map(|result| result.map(Value::id)).collect();
+    let improves = |(result, fact): (Option<ValueId>, Fact)| {
+        let result = result?;
+        let fact = completed(module.value(result), fact);
+        module.fact_mut(result).refine(&fact).then_some(result)
+    };
+    results.into_iter().zip(facts).filter_map(improves).collect()
+}
+
+fn completed(value: Value, fact: Fact) -> Fact {
+    let mut fact = with_declared_quantization(fact, value.declared());
+    name_unknown_dims(&mut fact, value.id());
+    fact
+}
+
+struct Driver<'a> {
+    module: &'a mut Module,
+    registry: &'a Registry,
+    /// The functions of each name, found when the first call is.
+    functions: Option<FxHashMap<OpName, Vec<Function>>>,
+    findings: Vec<Finding>,
+    nesting: usize,
+}
+
+impl<'a> Driver<'a> {
+    fn new(module: &'a mut Module, registry: &'a Registry) -> Self {
+        Self { module, registry, functions: None, findings: Vec::new(), nesting: 0 }
+    }
+
+    fn store(&mut self, value: ValueId, fact: Fact) {
+        *self.module.fact_mut(value) = completed(self.module.value(value), fact);
+    }
+
+    fn infer_graph(&mut self, id: GraphId, inputs: Vec<Fact>) {
+        let graph = self.module.graph(id);
+        let locals = graph.locals().map(|local| (local.id(), declared::local(local)));
+        for (value, fact) in
+            graph.inputs().map(Value::id).zip(inputs).chain(locals).collect::<Vec<_>>()
+        {
+            self.store(value, fact);
+        }
+        let mut next = self.module.graph(id).first_node().map(Node::id);
+        while let Some(node) = next {
+            for (position, fact) in self.infer_node(node).into_iter().enumerate() {
+                if let Some(result) = self.module.node(node).result(position) {
+                    self.store(result.id(), fact);
+                }
+            }
+            next = self.module.node(node).next().map(Node::id);
+        }
+    }
+
+    /// Gives the node its op, and returns its results' facts.
+    fn infer_node(&mut self, id: NodeId) -> Facts {
+        let mut faults = Vec::new();
+        let outcome = match self.expand_if_call(id) {
+            Err(fault) => {
+                faults.push(fault);
+                Outcome::Faulty
+            }
+            Ok(()) if self.module.node(id).bodies().len() > 0 => {
+                self.infer_with_bodies(id, &mut faults)
+            }
+            Ok(()) => {
+                let node = self.module.node(id);
+                let operands: SmallVec<[_; 4]> =
+                    node.operands().map(|operand| operand.map(Value::fact)).collect();
+                let declared: SmallVec<[_; 2]> =
+                    node.results().map(|result| result.map(declared_type)).collect();
+                let site = Site {
+                    op_name: node.op_name(),
+                    attributes: node.attributes(),
+                    operands: Operands::new(&operands),
+                    declared: &declared,
+                };
+                site.infer(self.registry, node.graph().imports(), &mut NoBodies, &mut faults)
+            }
+        };
+        self.findings.extend(faults.into_iter().map(|fault| Finding {
+            node: id,
+            severity: fault.code.severity(),
+            fault,
+        }));
+        let node = self.module.node(id);
+        let (op, facts) = outcome.into_parts(
+            node.results().map(|result| result.map(declared::trusted).unwrap_or_default()),
+        );
+        let effect = effect_of(node, op.as_deref());
+        self.module.set_op(id, op, effect);
+        facts
+    }
+
+    /// The rule edits the facts inside the bodies, so it works on a copy of the node's description.
+    fn infer_with_bodies(&mut self, id: NodeId, faults: &mut Vec<Fault>) -> Outcome {
+        let node = self.module.node(id);
+        let (op_name, attributes, is_call) =
+            (node.op_name().clone(), node.attributes().clone(), node.expansion().is_some());
+        let imports: Vec<Import> = node.graph().imports().to_vec();
+        let operands: Vec<Option<Fact>> =
+            node.operands().map(|operand| operand.map(|value| value.fact().clone())).collect();
+        let declared: Vec<Option<Type>> =
+            node.results().map(|result| result.map(declared_type).cloned()).collect();
+        let operands: Vec<_> = operands.iter().map(Option::as_ref).collect();
+        let declared: Vec<_> = declared.iter().map(Option::as_ref).collect();
+        let site = Site {
+            op_name: &op_name,
+            attributes: &attributes,
+            operands: Operands::new(&operands),
+            declared: &declared,
+        };
+
+        let (registry, findings) = (self.registry, vec![None; node.bodies().len()]);
+        let mut bodies = Bodies { driver: self, node: id, findings };
+        let outcome = if is_call {
+            let applied = site.apply(&Call, &mut bodies, faults);
+            applied
+                .map_err(|fault| faults.push(fault))
+                .map_or(Outcome::Faulty, |facts| Outcome::Known(Arc::new(Call), facts))
+        } else {
+            site.infer(registry, &imports, &mut bodies, faults)
+        };
+        bodies.finish();
+        outcome
+    }
+
+    fn expand_if_call(&mut self, id: NodeId) -> Result<(), Fault> {
+        let node = self.module.node(id);
+        if self.module.functions().is_empty() || node.bodies().len() > 0 {
+            return Ok(());
+        }
+        let functions = self.functions.get_or_insert_with(|| {
+            let mut by_name: FxHashMap<OpName, Vec<Function>> = FxHashMap::default();
+            for function in self.module.functions() {
+                by_name.entry(function.name.clone()).or_default().push(function.clone());
+            }
+            by_name
+        });
+        let overload = node.metadata().get(OVERLOAD);
+        let is_called = |function: &&Function| {
+            self.module.graph(function.graph).metadata().get(OVERLOAD) == overload
+        };
+        let Some(function) =
+            functions.get(node.op_name()).and_then(|named| named.iter().find(is_called))
+        else {
+            return Ok(());
+        };
+
+        let inputs = self.module.graph(function.graph).inputs().len();
+        if node.operands().skip(inputs).flatten().next().is_some() {
+            return Err(fault!(
+                BodyInterface,
+                "is given {} operands, but its function has {inputs} inputs",
+                node.operands().len()
+            ));
+        }
+        if node.graph().ancestors().filter_map(|graph| graph.owner()).any(|call| {
+            call.op_name() == node.op_name() && call.metadata().get(OVERLOAD) == overload
+        }) {
+            return Err(fault!(PastLimit, "calls itself"));
+        }
+        if self.module.node_bound() > MAX_EXPANDED_NODES {
+            return Err(fault!(PastLimit, "expands to more than {MAX_EXPANDED_NODES} nodes"));
+        }
+        self.module.expand_call(id, function);
+        Ok(())
+    }
+}
+
+fn declared_type(value: Value<'_>) -> &Type {
+    value.declared().unwrap_or(&Type::Unknown)
+}
+
+/// Reading a variable counts as an effect, because it must keep its place among the writes.
+fn effect_of(node: Node, op: Option<&dyn Op>) -> Effect {
+    match op {
+        Some(op)
+            if op.changed_operands().is_empty()
+                && !node.operands().flatten().any(Value::is_variable) =>
+        {
+            node.bodies()
+                .flat_map(|body| body.nodes())
+                .map(Node::effect)
+                .fold(op.effect(), Effect::max)
+        }
+        _ => Effect::Effectful,
+    }
+}
+
+/// The bodies of one node, as its rule sees them.
+struct Bodies<'d, 'a> {
+    driver: &'d mut Driver<'a>,
+    node: NodeId,
+    /// What the latest inference of each body found.
+    findings: Vec<Option<Vec<Finding>>>,
+}
+
+impl Bodies<'_, '_> {
+    /// Infers the bodies that the rule did not ask for, since their faults are their own.
+    fn finish(mut self) {
+        for index in 0..self.findings.len() {
+            if let (None, Some(body)) =
+                (&self.findings[index], self.driver.module.node(self.node).body(BodyIndex(index)))
+            {
+                let inputs = vec![Fact::default(); body.inputs().len()];
+                self.infer(BodyIndex(index), &inputs, Reach::Maybe).ok();
+            }
+        }
+        self.driver.findings.extend(self.findings.into_iter().flatten().flatten());
+    }
+}
+
+impl InferBodies for Bodies<'_, '_> {
+    fn infer(
+        &mut self,
+        index: BodyIndex,
+        inputs: &[Fact],
+        reach: Reach,
+    ) -> Result<BodyFacts, Stop> {
+        let driver = &mut *self.driver;
+        let body = driver.module.node(self.node).body(index).ok_or(Stop::Unknown)?;
+        if body.inputs().len() != inputs.len() {
+            return Err(fault!(
+                BodyInterface,
+                "gives its body {} inputs, but the body has {}",
+                inputs.len(),
+                body.inputs().len()
+            )
+            .into());
+        }
+        if driver.nesting >= MAX_NESTING {
+            return Err(fault!(PastLimit, "is nested more than {MAX_NESTING} deep").into());
+        }
+        let fact_for =
+            |(input, given): (Value, &Fact)| match (&given.ty, declared::trusted(input).ty) {
+                (Type::Unknown, declared @ Type::Tensor(_)) => declared.with_shape(None).into(),
+                _ => given.clone(),
+            };
+        let (id, inputs, start) =
+            (body.id(), body.inputs().zip(inputs).map(fact_for).collect(), driver.findings.len());
+        driver.nesting += 1;
+        driver.infer_graph(id, inputs);
+        driver.nesting -= 1;
+
+        let mut findings = driver.findings.split_off(start);
+        let is_faulty = findings.iter().any(|finding| finding.severity == Severity::Error);
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| reach == Reach::Maybe && finding.fault.code.is_about_shapes())
+        {
+            finding.severity = Severity::Warning;
+        }
+        self.findings[index.0] = Some(findings);
+        let outputs =
+            driver.module.graph(id).outputs().map(|output| output.fact().clone()).collect();
+        Ok(BodyFacts { outputs, is_faulty })
+    }
+
+    fn nesting(&self) -> usize {
+        self.driver.nesting
+    }
+}

@@ -1,0 +1,38 @@
+//! Evaluating small constant expressions, such as the parts of a computed shape.
+
+use smallvec::SmallVec;
+
+use crate::op::{Effect, Op, Operands, run_kernel};
+use crate::types::{Datum, Fact, MAX_TRACKED_ELEMENTS};
+
+/// Runs the kernel of `op` if its operands are small constants and its results will be small too.
+pub(super) fn evaluate_small(op: &dyn Op, operands: Operands, results: &mut [Fact]) {
+    let small_constant = |position| {
+        operands.constant(position).ok().filter(|tensor| tensor.len() <= MAX_TRACKED_ELEMENTS)
+    };
+    if !operands.present().all(|position| small_constant(position).is_some())
+        || results.iter().all(|result| result.as_constant().is_some())
+        || !results.iter().all(will_be_small)
+        || op.effect() != Effect::Pure
+        || !op.may_fold()
+    {
+        return;
+    }
+    let datum = |position| small_constant(position).cloned().map(Datum::Tensor);
+    let data: SmallVec<[Option<Datum>; 4]> = (0..operands.operand_count()).map(datum).collect();
+    let data: SmallVec<[Option<&Datum>; 4]> = data.iter().map(Option::as_ref).collect();
+    let Ok(computed) = run_kernel(op, &data, results, None) else { return };
+    for (result, datum) in results.iter_mut().zip(computed) {
+        if let Some(Datum::Tensor(tensor)) = datum {
+            *result = Fact::constant(tensor);
+        }
+    }
+}
+
+/// A size that constant operands leave open depends on their elements, as NonZero's does, and so
+/// is bounded by how few they are.
+fn will_be_small(result: &Fact) -> bool {
+    let Some(shape) = result.ty.shape() else { return false };
+    let mut known = shape.iter().filter_map(|dim| dim.as_usize());
+    known.try_fold(1usize, usize::checked_mul).is_some_and(|count| count <= MAX_TRACKED_ELEMENTS)
+}

@@ -1,0 +1,13 @@
+//! Type inference: decoding each node into its op, and applying that op's rule.
+
+mod declared;
+mod driver;
+mod evaluation;
+mod inputs;
+mod site;
+
+pub(crate) use declared::{name_unknown_dims, with_declared_quantization};
+pub use driver::infer;
+pub(crate) use driver::{Finding, Findings, infer_and_report, reinfer};
+pub use inputs::{BindError, Bindings, FixedDim};
+pub(crate) use site::{Outcome, Site};

@@ -1,0 +1,27 @@
+//! What an op and a dialect are.
+//!
+//! An [`Op`] is semantics with no spelling: a type rule, a kernel, and facts about memory and
+//! effects. A [`Dialect`] spells ops: its [`Signature`]s check a node and decode it into an op,
+//! and its emitters turn an op back into a node.
+
+mod contents;
+mod decode;
+mod dialect;
+mod emit;
+mod inference;
+mod operands;
+mod registry;
+mod run;
+mod semantics;
+mod signature;
+mod signature_check;
+
+pub use decode::Decode;
+pub use dialect::{Dialect, Entry};
+pub use emit::{Argument, Draft, Emit};
+pub use inference::{BodyFacts, Infer, InferBodies, Inferred, NoBodies, Reach, apply_rule};
+pub use operands::{MAX_RANK, Operands, Param, Source, Stop, axis_within};
+pub use registry::Registry;
+pub use run::{Data, Machine, Ran, Run, RunError, evaluate, run_kernel};
+pub use semantics::{Effect, Facts, Memory, Op, Typed};
+pub use signature::{Arity, AttributeSpec, Port, PortType, Signature, TypeClass};
