@@ -16,6 +16,8 @@ mod greedy;
 mod occupancy;
 mod pools;
 mod problem;
+mod promote;
+mod search;
 mod solve;
 mod sweep;
 
@@ -129,10 +131,10 @@ fn verdict(impossible: bool) -> &'static str {
 
 /// Finds offsets that make the arena as small as it can, or small enough for the budget.
 pub fn pack(buffers: &[Buffer], options: &Options) -> Result<Packing, PackError> {
-    let best = solve::solve(&Problem::new(buffers)?, options);
+    let (best, proved) = solve::solve(&Problem::new(buffers)?, options);
     match options.budget {
         Some(budget) if best.arena_size > budget => {
-            let impossible = best.lower_bound > budget;
+            let impossible = proved > budget;
             Err(PackError::OverBudget {
                 budget,
                 impossible,
