@@ -1,5 +1,6 @@
 //! Tests through the public API and the command.
 
+mod csv;
 mod dtype;
 mod math;
 mod numpy;

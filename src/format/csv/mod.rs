@@ -33,15 +33,8 @@ pub struct BufferTable {
 
 impl<Id: Into<String>> FromIterator<(Id, Buffer)> for BufferTable {
     fn from_iter<Rows: IntoIterator<Item = (Id, Buffer)>>(rows: Rows) -> Self {
-        let (ids, buffers) = rows
-            .into_iter()
-            .map(|(id, buffer)| (id.into(), buffer))
-            .unzip();
-        Self {
-            ids,
-            buffers,
-            hints: Vec::new(),
-        }
+        let (ids, buffers) = rows.into_iter().map(|(id, buffer)| (id.into(), buffer)).unzip();
+        Self { ids, buffers, hints: Vec::new() }
     }
 }
 

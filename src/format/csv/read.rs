@@ -32,14 +32,8 @@ impl BufferTable {
             }
             let start = header.start + cells.position().map_or(0, Position::byte) as usize;
             starts.push(start);
-            let pushed = table.push(&Row {
-                header: &header,
-                cells: &cells,
-            });
-            pushed.map_err(|cause| CsvError {
-                line: line_at(contents, start),
-                cause,
-            })?;
+            let pushed = table.push(&Row { header: &header, cells: &cells });
+            pushed.map_err(|cause| CsvError { line: line_at(contents, start), cause })?;
         }
         table.validate(|row| line_at(contents, starts[row]))?;
         Ok(table)
@@ -47,9 +41,7 @@ impl BufferTable {
 
     fn push(&mut self, row: &Row) -> Result<(), Cause> {
         row.check_length()?;
-        self.ids.push(row.read(Column::Id, "a name", |id| {
-            (!id.is_empty()).then(|| id.into())
-        })?);
+        self.ids.push(row.read(Column::Id, "a name", |id| (!id.is_empty()).then(|| id.into()))?);
         self.buffers.push(row.buffer()?);
         self.hints.extend(row.cell(Column::Hint).map(String::from));
         Ok(())
@@ -59,22 +51,13 @@ impl BufferTable {
         let mut seen = FxHashMap::default();
         for (row, id) in self.ids.iter().enumerate() {
             if let Some(first) = seen.insert(id, row) {
-                let cause = Cause::DuplicateId {
-                    id: id.clone(),
-                    first_line: line_of(first),
-                };
-                return Err(CsvError {
-                    line: line_of(row),
-                    cause,
-                });
+                let cause = Cause::DuplicateId { id: id.clone(), first_line: line_of(first) };
+                return Err(CsvError { line: line_of(row), cause });
             }
         }
         validate(&self.buffers).map_err(|(row, fault)| CsvError {
             line: line_of(row),
-            cause: Cause::Buffer {
-                id: self.ids[row].clone(),
-                fault,
-            },
+            cause: Cause::Buffer { id: self.ids[row].clone(), fault },
         })
     }
 }
@@ -99,12 +82,7 @@ impl Row<'_> {
     }
 
     fn cell(&self, column: Column) -> Option<&str> {
-        Some(
-            self.cells
-                .get(self.header.position(column)?)
-                .unwrap_or("")
-                .trim(),
-        )
+        Some(self.cells.get(self.header.position(column)?).unwrap_or("").trim())
     }
 
     fn read<T>(
@@ -122,13 +100,13 @@ impl Row<'_> {
     }
 
     fn optional_bytes(&self, column: Column) -> Result<Option<u64>, Cause> {
-        self.read(column, BYTES, |text| {
-            if text.is_empty() {
-                Some(None)
-            } else {
-                number(text).map(Some)
-            }
-        })
+        self.read(
+            column,
+            BYTES,
+            |text| {
+                if text.is_empty() { Some(None) } else { number(text).map(Some) }
+            },
+        )
     }
 
     fn buffer(&self) -> Result<Buffer, Cause> {

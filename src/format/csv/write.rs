@@ -44,13 +44,6 @@ impl BufferTable {
 }
 
 fn gap_text(Gap { lifetime, window }: &Gap) -> String {
-    let window = window
-        .as_ref()
-        .map(|bytes| format!("@{}:{}", bytes.start, bytes.end));
-    format!(
-        "{}-{}{}",
-        lifetime.start,
-        lifetime.end,
-        window.unwrap_or_default()
-    )
+    let window = window.as_ref().map(|bytes| format!("@{}:{}", bytes.start, bytes.end));
+    format!("{}-{}{}", lifetime.start, lifetime.end, window.unwrap_or_default())
 }

@@ -58,13 +58,7 @@ pub enum BufferFault {
 impl Buffer {
     /// A buffer that may lie anywhere, and needs all its bytes throughout `lifetime`.
     pub fn new(lifetime: Range<i64>, size: u64) -> Self {
-        Self {
-            lifetime,
-            size,
-            alignment: 1,
-            pinned: None,
-            gaps: Vec::new(),
-        }
+        Self { lifetime, size, alignment: 1, pinned: None, gaps: Vec::new() }
     }
 
     /// Requires the offset to be a multiple of `alignment`.
@@ -76,10 +70,7 @@ impl Buffer {
     /// Requires exactly this offset.
     #[must_use]
     pub fn pinned_at(self, offset: u64) -> Self {
-        Self {
-            pinned: Some(offset),
-            ..self
-        }
+        Self { pinned: Some(offset), ..self }
     }
 
     /// Adds a gap after those that it has.
@@ -101,10 +92,7 @@ impl Buffer {
         let last_resumed = self.gaps.last().map_or(resumed, |gap| gap.lifetime.end);
         let through_gaps = self.gaps.iter().flat_map(move |gap| {
             let before = std::mem::replace(&mut resumed, gap.lifetime.end)..gap.lifetime.start;
-            [
-                (before, 0..self.size),
-                (gap.lifetime.clone(), gap.window.clone().unwrap_or(0..0)),
-            ]
+            [(before, 0..self.size), (gap.lifetime.clone(), gap.window.clone().unwrap_or(0..0))]
         });
         through_gaps
             .chain([(last_resumed..self.lifetime.end, 0..self.size)])
@@ -118,10 +106,7 @@ impl Buffer {
         if self.alignment == 0 {
             return Err(BufferFault::ZeroAlignment);
         }
-        if self
-            .pinned
-            .is_some_and(|offset| offset % self.alignment != 0)
-        {
+        if self.pinned.is_some_and(|offset| offset % self.alignment != 0) {
             return Err(BufferFault::MisalignedPin);
         }
         let mut resumed = self.lifetime.start;
@@ -129,9 +114,7 @@ impl Buffer {
             if ![resumed, lifetime.start, lifetime.end, self.lifetime.end].is_sorted() {
                 return Err(BufferFault::MisplacedGap);
             }
-            if window
-                .as_ref()
-                .is_some_and(|bytes| ![bytes.start, bytes.end, self.size].is_sorted())
+            if window.as_ref().is_some_and(|bytes| ![bytes.start, bytes.end, self.size].is_sorted())
             {
                 return Err(BufferFault::MisplacedWindow);
             }

@@ -51,10 +51,7 @@ struct Event {
 /// Checks that `offsets` is a valid packing of `buffers` in `arena_size` bytes, in O(n log n).
 pub fn check(buffers: &[Buffer], offsets: &[u64], arena_size: u64) -> Result<(), Violation> {
     if buffers.len() != offsets.len() {
-        return Err(Violation::Count {
-            buffers: buffers.len(),
-            offsets: offsets.len(),
-        });
+        return Err(Violation::Count { buffers: buffers.len(), offsets: offsets.len() });
     }
     let mut events = Vec::with_capacity(2 * buffers.len());
     for (index, (buffer, &offset)) in buffers.iter().zip(offsets).enumerate() {
@@ -64,10 +61,7 @@ pub fn check(buffers: &[Buffer], offsets: &[u64], arena_size: u64) -> Result<(),
         if buffer.pinned.is_some_and(|pinned| pinned != offset) {
             return Err(Violation::Moved(index));
         }
-        if offset
-            .checked_add(buffer.size)
-            .is_none_or(|end| end > arena_size)
-        {
+        if offset.checked_add(buffer.size).is_none_or(|end| end > arena_size) {
             return Err(Violation::OutsideArena(index));
         }
         record(&mut events, index, buffer, offset);
@@ -80,18 +74,8 @@ fn record(events: &mut Vec<Event>, index: usize, buffer: &Buffer, offset: u64) {
     let mut hold = |from: i64, until: i64, window: &Range<u64>| {
         let bytes = offset.saturating_add(window.start)..offset.saturating_add(window.end);
         if from < until && !bytes.is_empty() {
-            events.push(Event {
-                time: from,
-                takes: true,
-                buffer: index,
-                bytes: bytes.clone(),
-            });
-            events.push(Event {
-                time: until,
-                takes: false,
-                buffer: index,
-                bytes,
-            });
+            events.push(Event { time: from, takes: true, buffer: index, bytes: bytes.clone() });
+            events.push(Event { time: until, takes: false, buffer: index, bytes });
         }
     };
     let mut now = buffer.lifetime.start;
@@ -107,13 +91,7 @@ fn record(events: &mut Vec<Event>, index: usize, buffer: &Buffer, offset: u64) {
 
 fn replay(events: Vec<Event>) -> Result<(), Violation> {
     let mut held = BTreeMap::new();
-    for Event {
-        time,
-        takes,
-        buffer,
-        bytes,
-    } in events
-    {
+    for Event { time, takes, buffer, bytes } in events {
         if !takes {
             held.remove(&bytes.start);
             continue;
@@ -122,11 +100,7 @@ fn replay(events: Vec<Event>) -> Result<(), Violation> {
         if let Some((_, &(end, first))) = held.range(..bytes.end).next_back()
             && end > bytes.start
         {
-            return Err(Violation::Overlap {
-                first,
-                second: buffer,
-                time,
-            });
+            return Err(Violation::Overlap { first, second: buffer, time });
         }
         held.insert(bytes.start, (bytes.end, buffer));
     }

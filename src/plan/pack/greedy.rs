@@ -5,25 +5,31 @@ use std::cmp::Reverse;
 use super::occupancy::Occupancy;
 use super::problem::Problem;
 
-/// What makes an item go early. *Pressure* is the highest load during its life.
+/// What makes an item go early.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Order {
-    Size,
-    PressureThenLength,
-    Length,
-    PressureThenSize,
-    SizeThenLatest,
+    /// Its size, then an early start.
+    LargestEarliest,
+    /// Its size, then a late end.
+    LargestLatest,
+    /// Being alive at the peak, and the later its end the better; otherwise its size.
+    PeakLatest,
+    /// Being alive at the peak, and the earlier its start the better; otherwise its size.
+    PeakEarliest,
+    /// The highest load during its life, then the length of that life.
+    Pressure,
+    /// Its size times the length of its life.
     Area,
 }
 
 impl Order {
     /// The most promising first.
     pub const ALL: [Self; 6] = [
-        Self::Size,
-        Self::PressureThenLength,
-        Self::Length,
-        Self::PressureThenSize,
-        Self::SizeThenLatest,
+        Self::LargestEarliest,
+        Self::PeakLatest,
+        Self::PeakEarliest,
+        Self::LargestLatest,
+        Self::Pressure,
         Self::Area,
     ];
 
@@ -33,13 +39,15 @@ impl Order {
         let mut order: Vec<_> = (0..problem.items.len()).collect();
         order.sort_by_cached_key(|&index| {
             let item = &problem.items[index];
-            let length = item.sections.len() as u64;
+            let (length, lateness) = (item.sections.len() as u64, item.sections.end as u64);
+            let earliness = (problem.loads.len() - item.sections.start) as u64;
+            let at_peak = u64::from(pressures[index] >= problem.lower_bound);
             let key = match self {
-                Self::Size => (item.size, length, 0),
-                Self::PressureThenLength => (pressures[index], length, item.size),
-                Self::Length => (length, item.size, 0),
-                Self::PressureThenSize => (pressures[index], item.size, length),
-                Self::SizeThenLatest => (item.size, item.sections.end as u64, length),
+                Self::LargestEarliest => (item.size, earliness, length),
+                Self::LargestLatest => (item.size, lateness, length),
+                Self::PeakLatest => (at_peak * lateness, item.size, length),
+                Self::PeakEarliest => (at_peak * earliness, item.size, length),
+                Self::Pressure => (pressures[index], length, item.size),
                 Self::Area => (item.size.saturating_mul(length), length, 0),
             };
             Reverse((item.pinned.is_some(), key))

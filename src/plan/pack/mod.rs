@@ -16,10 +16,12 @@ mod greedy;
 mod occupancy;
 mod pools;
 mod problem;
-mod promote;
+mod reorder;
 mod search;
 mod solve;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -55,7 +57,7 @@ pub enum Effort {
 impl Effort {
     fn divided_by(self, parts: usize) -> Self {
         match self {
-            Self::Auto => Self::Auto,
+            Self::Auto => Self::Steps(solve::AUTO_STEPS_FOR_BUDGET / parts as u64),
             Self::Steps(steps) => Self::Steps(steps / parts as u64),
             Self::Time(limit) => Self::Time(limit / u32::try_from(parts).unwrap_or(u32::MAX)),
         }
@@ -122,11 +124,7 @@ pub enum PackError {
 }
 
 fn verdict(impossible: bool) -> &'static str {
-    if impossible {
-        "the buffers cannot fit"
-    } else {
-        "no fit was found"
-    }
+    if impossible { "the buffers cannot fit" } else { "no fit was found" }
 }
 
 /// Finds offsets that make the arena as small as it can, or small enough for the budget.
@@ -135,11 +133,7 @@ pub fn pack(buffers: &[Buffer], options: &Options) -> Result<Packing, PackError>
     match options.budget {
         Some(budget) if best.arena_size > budget => {
             let impossible = proved > budget;
-            Err(PackError::OverBudget {
-                budget,
-                impossible,
-                best,
-            })
+            Err(PackError::OverBudget { budget, impossible, best })
         }
         _ => Ok(best),
     }

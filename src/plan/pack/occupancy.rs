@@ -35,18 +35,10 @@ struct Obstacles<'a> {
 
 impl Occupancy {
     pub fn new(problem: &Problem) -> Self {
-        let longest = problem
-            .items
-            .iter()
-            .map(|item| item.sections.len())
-            .max()
-            .unwrap_or(1);
+        let longest = problem.items.iter().map(|item| item.sections.len()).max().unwrap_or(1);
         let level =
             |level: u32| vec![Node::default(); problem.loads.len().div_ceil(1usize << level)];
-        Self {
-            levels: (0..=longest.ilog2()).map(level).collect(),
-            steps: 0,
-        }
+        Self { levels: (0..=longest.ilog2()).map(level).collect(), steps: 0 }
     }
 
     pub fn clear(&mut self) {
@@ -60,41 +52,26 @@ impl Occupancy {
     pub fn insert(&mut self, item: &Item, offset: u64) {
         for piece in &item.pieces {
             let (start, end) = (offset + piece.bytes.start, offset + piece.bytes.end);
-            visit(
-                &piece.sections,
-                self.levels.len(),
-                |level, index, covered| {
-                    let node = &mut self.levels[level][index];
-                    self.steps += merge(&mut node.sometime, start, end);
-                    if covered && level > 0 {
-                        self.steps += merge(&mut node.throughout, start, end);
-                    }
-                },
-            );
+            visit(&piece.sections, self.levels.len(), |level, index, covered| {
+                let node = &mut self.levels[level][index];
+                self.steps += merge(&mut node.sometime, start, end);
+                if covered && level > 0 {
+                    self.steps += merge(&mut node.throughout, start, end);
+                }
+            });
         }
     }
 
     pub fn lowest_free(&mut self, item: &Item) -> u64 {
         let mut all = SmallVec::<[Obstacles; 32]>::new();
         for piece in &item.pieces {
-            visit(
-                &piece.sections,
-                self.levels.len(),
-                |level, index, covered| {
-                    let node = &self.levels[level][index];
-                    let ranges = if covered {
-                        &node.sometime
-                    } else {
-                        &node.throughout
-                    };
-                    if !ranges.is_empty() {
-                        all.push(Obstacles {
-                            ranges,
-                            piece: &piece.bytes,
-                        });
-                    }
-                },
-            );
+            visit(&piece.sections, self.levels.len(), |level, index, covered| {
+                let node = &self.levels[level][index];
+                let ranges = if covered { &node.sometime } else { &node.throughout };
+                if !ranges.is_empty() {
+                    all.push(Obstacles { ranges, piece: &piece.bytes });
+                }
+            });
         }
         let mut offset = 0;
         loop {
@@ -148,25 +125,15 @@ fn visit(sections: &Range<usize>, levels: usize, mut action: impl FnMut(usize, u
 /// Adds a range, and returns the steps that this took.
 fn merge(ranges: &mut Ranges, start: u64, end: u64) -> u64 {
     let first = ranges.partition_point(|range| range.1 < start);
-    let touched = ranges[first..]
-        .iter()
-        .take_while(|range| range.0 <= end)
-        .count();
+    let touched = ranges[first..].iter().take_while(|range| range.0 <= end).count();
     if touched == 0 {
         ranges.insert(first, (start, end));
     } else {
-        ranges[first] = (
-            start.min(ranges[first].0),
-            end.max(ranges[first + touched - 1].1),
-        );
+        ranges[first] = (start.min(ranges[first].0), end.max(ranges[first + touched - 1].1));
         if touched > 1 {
             ranges.drain(first + 1..first + touched);
         }
     }
-    let moved = if touched == 1 {
-        0
-    } else {
-        ranges.len() - first
-    };
+    let moved = if touched == 1 { 0 } else { ranges.len() - first };
     8 + moved as u64 / 8
 }

@@ -3,7 +3,18 @@
 use super::greedy::Order;
 use super::occupancy::Occupancy;
 use super::problem::Problem;
-use super::{Buffer, Effort, Options, PackError, pack};
+use super::solve::solve;
+use super::{Buffer, Effort, Options, PackError};
+
+/// Puts the items of a problem in the order in which a pool takes them.
+type Ranking = fn(&Problem) -> Vec<usize>;
+
+const RANKINGS: [Ranking; 4] = [
+    |problem| Order::LargestEarliest.sort(problem),
+    |problem| Order::PeakLatest.sort(problem),
+    |problem| Order::Area.sort(problem),
+    smallest_first,
+];
 
 /// Where a buffer lies among several pools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,25 +48,26 @@ pub fn pack_pools(
     if is_hopeless(&problem, capacities) {
         return Err(PackError::PoolsFull { impossible: true });
     }
-    let effort = effort.divided_by(Order::ALL.len() * capacities.len().max(1));
-    for order in Order::ALL {
-        if let Some(packing) = fill_pools(buffers, capacities, order, effort)? {
+    let effort = effort.divided_by(RANKINGS.len() * capacities.len().max(1));
+    for ranking in RANKINGS {
+        if let Some(packing) = fill_pools(buffers, capacities, ranking, effort)? {
             return Ok(packing);
         }
     }
     Err(PackError::PoolsFull { impossible: false })
 }
 
+fn smallest_first(problem: &Problem) -> Vec<usize> {
+    let mut order: Vec<_> = (0..problem.items.len()).collect();
+    order.sort_by_key(|&item| (problem.items[item].pinned.is_none(), problem.items[item].size));
+    order
+}
+
 fn is_hopeless(problem: &Problem, capacities: &[u64]) -> bool {
     let total = capacities.iter().copied().fold(0, u64::saturating_add);
-    let alive = problem
-        .buffers
-        .iter()
-        .map(|buffer| buffer.bytes_at(problem.peak_time));
+    let alive = problem.buffers.iter().map(|buffer| buffer.bytes_at(problem.peak_time));
     let has_no_pool = |buffer: &Buffer| match buffer.pinned {
-        Some(offset) => capacities
-            .first()
-            .is_none_or(|&first| offset + buffer.size > first),
+        Some(offset) => capacities.first().is_none_or(|&first| offset + buffer.size > first),
         None => capacities.iter().all(|&capacity| buffer.size > capacity),
     };
     alive.sum::<u64>() > total || problem.buffers.iter().any(has_no_pool)
@@ -64,18 +76,15 @@ fn is_hopeless(problem: &Problem, capacities: &[u64]) -> bool {
 fn fill_pools(
     buffers: &[Buffer],
     capacities: &[u64],
-    order: Order,
+    ranking: Ranking,
     effort: Effort,
 ) -> Result<Option<PoolPacking>, PackError> {
     let mut placements = vec![Placement::default(); buffers.len()];
     let mut pool_sizes = vec![0; capacities.len()];
     let mut waiting: Vec<_> = (0..buffers.len()).collect();
     for (pool, &capacity) in capacities.iter().enumerate() {
-        let rest: Vec<_> = waiting
-            .iter()
-            .map(|&index| buffers[index].clone())
-            .collect();
-        let mut offsets = fill_pool(&rest, capacity, order, effort)?.into_iter();
+        let rest: Vec<_> = waiting.iter().map(|&index| buffers[index].clone()).collect();
+        let mut offsets = fill_pool(&rest, capacity, ranking, effort)?.into_iter();
         waiting.retain(|&index| {
             let Some(offset) = offsets.next().flatten() else {
                 return true;
@@ -85,40 +94,31 @@ fn fill_pools(
             false
         });
     }
-    Ok(waiting.is_empty().then_some(PoolPacking {
-        placements,
-        pool_sizes,
-    }))
+    Ok(waiting.is_empty().then_some(PoolPacking { placements, pool_sizes }))
 }
 
 /// An offset for each buffer that the pool takes.
 fn fill_pool(
     buffers: &[Buffer],
     capacity: u64,
-    order: Order,
+    ranking: Ranking,
     effort: Effort,
 ) -> Result<Vec<Option<u64>>, PackError> {
     let problem = Problem::new(buffers)?;
     if problem.lower_bound <= capacity {
-        // The smallest arena rather than the first fit: a slow pool's capacity may be vast.
-        let packing = pack(
-            buffers,
-            &Options {
-                budget: None,
-                effort,
-            },
-        )?;
-        if packing.arena_size <= capacity {
-            return Ok(packing.offsets.into_iter().map(Some).collect());
+        // Aim for the smallest arena first: in a vast pool, the first fit could be a wasteful one.
+        for options in [Options::default(), Options { budget: Some(capacity), effort }] {
+            let (packing, _) = solve(&problem, &options);
+            if packing.arena_size <= capacity {
+                return Ok(packing.offsets.into_iter().map(Some).collect());
+            }
         }
     }
     let fitting = |offset: u64, size: u64| (offset + size <= capacity).then_some(offset);
-    let mut offsets: Vec<_> = buffers
-        .iter()
-        .map(|buffer| fitting(buffer.pinned.unwrap_or(0), buffer.size))
-        .collect();
+    let mut offsets: Vec<_> =
+        buffers.iter().map(|buffer| fitting(buffer.pinned.unwrap_or(0), buffer.size)).collect();
     let mut occupancy = Occupancy::new(&problem);
-    for index in order.sort(&problem) {
+    for index in ranking(&problem) {
         let item = &problem.items[index];
         let lowest = item.pinned.unwrap_or_else(|| occupancy.lowest_free(item));
         offsets[item.buffer] = fitting(lowest, item.size);

@@ -4,8 +4,10 @@
 //! buffers are alive together exactly if they share a section.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{Buffer, PackError, Violation, buffer, check};
@@ -19,6 +21,7 @@ pub(super) struct Piece {
 }
 
 /// A buffer that occupies some bytes at some time.
+#[derive(Clone)]
 pub(super) struct Item {
     /// Its index among the caller's buffers.
     pub buffer: usize,
@@ -65,46 +68,47 @@ impl<'a> Problem<'a> {
         let loads = loads(&items, times.len());
         let overhangs = overhangs(&items, times.len(), grain);
 
-        let needs = loads
-            .iter()
-            .zip(&overhangs)
-            .map(|(load, spare)| load.saturating_sub(*spare));
+        let needs = loads.iter().zip(&overhangs).map(|(load, spare)| load.saturating_sub(*spare));
         let peak = needs.zip(times).min_by_key(|&(need, _)| Reverse(need));
         let (peak_load, peak_time) = peak.unwrap_or_default();
-        let ends = buffers
-            .iter()
-            .map(|buffer| buffer.pinned.unwrap_or(0) + buffer.size);
+        let ends = buffers.iter().map(|buffer| buffer.pinned.unwrap_or(0) + buffer.size);
         let least_size = ends.max().unwrap_or(0);
         let lower_bound = peak_load.max(least_size);
-        Ok(Self {
-            buffers,
-            items,
-            loads,
-            overhangs,
-            grain,
-            least_size,
-            lower_bound,
-            peak_time,
-        })
+        Ok(Self { buffers, items, loads, overhangs, grain, least_size, lower_bound, peak_time })
+    }
+
+    /// Only these items, given in rising order. The loads still count the others, and sections that
+    /// differ only in those are merged.
+    pub fn part(&self, items: &[usize]) -> Self {
+        let mut items: Vec<_> = items.iter().map(|&item| self.items[item].clone()).collect();
+        let pieces = items.iter().flat_map(|item| &item.pieces);
+        let cuts = pieces.flat_map(|piece| [piece.sections.start, piece.sections.end]);
+        let cuts: Vec<_> = cuts.sorted_unstable().dedup().collect();
+        let renumber = |sections: &mut Range<usize>| {
+            let number = |section| cuts.partition_point(|&cut| cut < section);
+            *sections = number(sections.start)..number(sections.end);
+        };
+        for item in &mut items {
+            renumber(&mut item.sections);
+            item.pieces.iter_mut().for_each(|piece| renumber(&mut piece.sections));
+        }
+        let merge = |values: &[u64]| {
+            let runs = cuts.windows(2).map(|cut| &values[cut[0]..cut[1]]);
+            runs.map(|run| run.iter().copied().fold(0, u64::max)).collect()
+        };
+        Self { items, loads: merge(&self.loads), overhangs: merge(&self.overhangs), ..*self }
     }
 
     /// The arena that the items need at these offsets.
     pub fn arena_size(&self, offsets: &[u64]) -> u64 {
-        let ends = self
-            .items
-            .iter()
-            .zip(offsets)
-            .map(|(item, offset)| offset + item.size);
+        let ends = self.items.iter().zip(offsets).map(|(item, offset)| offset + item.size);
         ends.fold(self.least_size, u64::max)
     }
 
     /// Turns an offset for each item into an offset for each buffer.
     pub fn buffer_offsets(&self, offsets: &[u64]) -> Vec<u64> {
-        let mut all: Vec<_> = self
-            .buffers
-            .iter()
-            .map(|buffer| buffer.pinned.unwrap_or(0))
-            .collect();
+        let mut all: Vec<_> =
+            self.buffers.iter().map(|buffer| buffer.pinned.unwrap_or(0)).collect();
         for (item, &offset) in self.items.iter().zip(offsets) {
             all[item.buffer] = offset;
         }
@@ -120,10 +124,7 @@ impl<'a> Problem<'a> {
         for (item, pressure) in self.items.iter().zip(&mut pressures).rev() {
             while next > item.sections.start {
                 next -= 1;
-                while records
-                    .pop_if(|last| self.loads[*last] <= self.loads[next])
-                    .is_some()
-                {}
+                while records.pop_if(|last| self.loads[*last] <= self.loads[next]).is_some() {}
                 records.push(next);
             }
             let highest = records.partition_point(|&section| section >= item.sections.end);
@@ -150,15 +151,9 @@ pub(super) fn gcd(mut a: u64, mut b: u64) -> u64 {
 }
 
 fn grain(buffers: &[Buffer]) -> u64 {
-    let windows = buffers
-        .iter()
-        .flat_map(|buffer| &buffer.gaps)
-        .flat_map(|gap| &gap.window);
+    let windows = buffers.iter().flat_map(|buffer| &buffer.gaps).flat_map(|gap| &gap.window);
     let alignments = buffers.iter().map(|buffer| buffer.alignment);
-    alignments
-        .chain(windows.map(|window| window.start))
-        .fold(0, gcd)
-        .max(1)
+    alignments.chain(windows.map(|window| window.start)).fold(0, gcd).max(1)
 }
 
 fn check_pins(buffers: &[Buffer]) -> Result<(), PackError> {
@@ -168,15 +163,9 @@ fn check_pins(buffers: &[Buffer]) -> Result<(), PackError> {
         .filter_map(|(index, buffer)| buffer.pinned.map(|offset| (index, buffer.clone(), offset)));
     let (indices, pinned, offsets): (Vec<_>, Vec<_>, Vec<_>) = pinned.collect();
     match check(&pinned, &offsets, u64::MAX) {
-        Err(Violation::Overlap {
-            first,
-            second,
-            time,
-        }) => Err(PackError::PinsOverlap {
-            first: indices[first],
-            second: indices[second],
-            time,
-        }),
+        Err(Violation::Overlap { first, second, time }) => {
+            Err(PackError::PinsOverlap { first: indices[first], second: indices[second], time })
+        }
         _ => Ok(()),
     }
 }
@@ -191,26 +180,11 @@ fn cut_into_sections(buffers: &[Buffer], grain: u64) -> (Vec<Item>, Vec<i64>) {
         buffer.pieces().for_each(|(when, bytes)| {
             starts.push((when.start, items.len(), pieces.len()));
             ends.push((when.end, items.len(), pieces.len()));
-            pieces.push(Piece {
-                sections: 0..0,
-                bytes: bytes.start..align_up(bytes.end, grain),
-            });
+            pieces.push(Piece { sections: 0..0, bytes: bytes.start..align_up(bytes.end, grain) });
         });
         if !pieces.is_empty() {
-            let Buffer {
-                size,
-                alignment,
-                pinned,
-                ..
-            } = *buffer;
-            items.push(Item {
-                buffer: index,
-                sections: 0..0,
-                size,
-                alignment,
-                pinned,
-                pieces,
-            });
+            let Buffer { size, alignment, pinned, .. } = *buffer;
+            items.push(Item { buffer: index, sections: 0..0, size, alignment, pinned, pieces });
         }
     }
     starts.sort_unstable_by_key(|event| event.0);
@@ -247,7 +221,7 @@ fn loads(items: &[Item], sections: usize) -> Vec<u64> {
 }
 
 fn overhangs(items: &[Item], sections: usize, grain: u64) -> Vec<u64> {
-    let mut padded = std::collections::BinaryHeap::new();
+    let mut padded = BinaryHeap::new();
     let mut items = items.iter().peekable();
     let overhang = |section| {
         while let Some(item) = items.next_if(|item| item.sections.start == section) {

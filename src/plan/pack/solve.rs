@@ -11,17 +11,18 @@ use fastrand::Rng;
 use super::greedy::{Order, first_fit};
 use super::occupancy::Occupancy;
 use super::problem::Problem;
-use super::promote::Promoter;
+use super::reorder::Reorderer;
 use super::search::{self, Index, Outcome};
 use super::sweep::sweep;
 use super::{Effort, Options, Packing};
 
 const AUTO_STEPS: u64 = 2_000_000;
-const AUTO_STEPS_FOR_BUDGET: u64 = 3_000_000_000;
+pub(super) const AUTO_STEPS_FOR_BUDGET: u64 = 2_000_000_000;
 
-/// What all first-fit orders may take together. It keeps a fragmented arena from making them
-/// quadratic.
-const FIRST_FIT_STEPS_PER_ITEM: u64 = 4096;
+/// What all first-fit orders may take together, so that a fragmented arena cannot make them
+/// quadratic: a fixed allowance, and more for each item.
+const FIRST_FIT_STEPS: u64 = 100_000_000;
+const FIRST_FIT_STEPS_PER_ITEM: u64 = 512;
 
 /// Each thread has its own copy of the state, so very large problems get fewer threads.
 const MAX_ITEMS_OVER_THREADS: usize = 1 << 19;
@@ -103,8 +104,9 @@ impl Solver<'_> {
 
     /// Runs first fit in each order, and returns the best one.
     fn try_orders(&self) -> Order {
-        let mut best = (Order::Size, u64::MAX);
-        let mut steps_left = FIRST_FIT_STEPS_PER_ITEM * self.problem.items.len() as u64;
+        let mut best = (Order::ALL[0], u64::MAX);
+        let mut steps_left =
+            FIRST_FIT_STEPS + FIRST_FIT_STEPS_PER_ITEM * self.problem.items.len() as u64;
         for order in Order::ALL {
             if self.is_finished() || steps_left == 0 {
                 break;
@@ -152,27 +154,27 @@ impl Worker<'_> {
         self.steps_left = self.steps_left.saturating_sub(steps);
     }
 
-    /// Takes turns between promotion and search, with twice the steps in each round.
+    /// Takes turns between reordering and search, with twice the steps in each round.
     fn run(mut self, order: Order) {
         let problem = self.solver.problem;
-        let mut promoter = Promoter::new(problem, order.sort(problem), self.rng.fork());
+        let mut reorderer = Reorderer::new(problem, order, self.rng.fork());
         let steps_per_packing = Index::steps_per_packing(problem);
         let mut allowance = AUTO_STEPS / 4;
         while !self.is_finished() {
             if steps_per_packing.is_some_and(|steps| steps <= allowance.min(self.steps_left)) {
                 self.search_capacities(allowance);
             }
-            self.promote(&mut promoter, allowance / 2);
+            self.reorder(&mut reorderer, allowance / 2);
             allowance = allowance.saturating_mul(2);
         }
     }
 
-    fn promote(&mut self, promoter: &mut Promoter, allowance: u64) {
+    fn reorder(&mut self, reorderer: &mut Reorderer, allowance: u64) {
         let solver = self.solver;
         let pause_at = self.steps_left.saturating_sub(allowance);
         while self.steps_left > pause_at && !solver.is_finished() {
             let give_up = |steps| steps >= self.steps_left || solver.is_finished();
-            let (offsets, steps) = promoter.trial(solver.problem, solver.goal(), &give_up);
+            let (offsets, steps) = reorderer.trial(solver.goal(), &give_up);
             self.spend(steps);
             if let Some(offsets) = offsets {
                 solver.offer(offsets);
@@ -196,7 +198,8 @@ impl Worker<'_> {
             if self.solver.budget.is_some() || untried >= best {
                 break;
             }
-            capacity = if misses + 1 < MISSES_PER_ROUND { untried.midpoint(best) } else { best - 1 };
+            capacity =
+                if misses + 1 < MISSES_PER_ROUND { untried.midpoint(best) } else { best - 1 };
         }
     }
 

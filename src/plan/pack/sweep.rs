@@ -12,16 +12,10 @@ use super::problem::{Item, Problem, align_up};
 
 /// An offset for each item.
 pub(super) fn sweep(problem: &Problem) -> Vec<u64> {
-    let pin_ends = problem
-        .items
-        .iter()
-        .filter_map(|item| Some(item.pinned? + item.size));
+    let pin_ends = problem.items.iter().filter_map(|item| Some(item.pinned? + item.size));
     let bottom = align_up(pin_ends.max().unwrap_or(0), problem.grain);
     let top = align_up(problem.lower_bound, problem.grain).max(bottom);
-    let mut arena = Arena {
-        top,
-        ..Arena::default()
-    };
+    let mut arena = Arena { top, ..Arena::default() };
     arena.add_hole(bottom, top);
 
     let mut live = BinaryHeap::new();
@@ -97,11 +91,7 @@ impl Arena {
         let below = self.deaths_by_end.get(&start).unwrap_or(&usize::MAX);
         let above = self.deaths_by_start.get(&end).unwrap_or(&usize::MAX);
         let highest = (end - size) / item.alignment * item.alignment;
-        let offset = if above > below {
-            highest
-        } else {
-            item.align(start)
-        };
+        let offset = if above > below { highest } else { item.align(start) };
         self.add_hole(start, offset);
         self.add_hole(offset + size, end);
         self.deaths_by_start.insert(offset, item.sections.end);

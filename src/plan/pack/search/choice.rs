@@ -104,7 +104,8 @@ impl Chooser {
         let site = self.most_urgent_site(skyline)?;
         self.focus = site.section;
         let floor = skyline.floors[site.section];
-        let options = skyline.index.members(site.section).filter(|&item| skyline.lowest[item] == floor);
+        let options =
+            skyline.index.members(site.section).filter(|&item| skyline.lowest[item] == floor);
         let rated = options.map(|item| (self.appeal(skyline, &site, item), item));
         let (_, item) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
         if skyline.rests_at(item, floor) {
@@ -138,7 +139,9 @@ impl Chooser {
     fn count_options(&mut self, skyline: &Skyline, valley: &Range<usize>) -> u64 {
         self.option_changes[valley.clone()].fill(0);
         let items = skyline.index.starting_in(valley.clone());
-        for item in items.clone().filter(|&item| skyline.rests_at(item, skyline.floors[valley.start])) {
+        for item in
+            items.clone().filter(|&item| skyline.rests_at(item, skyline.floors[valley.start]))
+        {
             let sections = &skyline.items[item].sections;
             self.option_changes[sections.start] += 1;
             self.option_changes[sections.end] -= 1;
@@ -173,7 +176,8 @@ impl Chooser {
         let (sections, valley) = (&skyline.items[item].sections, &site.valley);
         let top = floor + skyline.items[item].pieces[0].bytes.end;
         let edges = |touches_wall: bool, wall: usize| {
-            u8::from(touches_wall) + u8::from(touches_wall && skyline.floors.get(wall) == Some(&top))
+            u8::from(touches_wall)
+                + u8::from(touches_wall && skyline.floors.get(wall) == Some(&top))
         };
         let left = edges(sections.start == valley.start, valley.start.wrapping_sub(1));
         let right = edges(sections.end == valley.end, valley.end);

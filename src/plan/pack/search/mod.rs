@@ -43,11 +43,14 @@ impl Index {
         let mut arrivals = (0..).zip(&problem.items).peekable();
         for section in 0..problem.loads.len() {
             live.retain(|&item| problem.items[item as usize].sections.end > section);
-            while let Some((item, _)) = arrivals.next_if(|(_, item)| item.sections.start == section) {
+            while let Some((item, _)) = arrivals.next_if(|(_, item)| item.sections.start == section)
+            {
                 live.push(item);
             }
             index.members.push(live.clone());
-            index.first_item.push(arrivals.peek().map_or(problem.items.len() as u32, |next| next.0));
+            index
+                .first_item
+                .push(arrivals.peek().map_or(problem.items.len() as u32, |next| next.0));
         }
         index
     }

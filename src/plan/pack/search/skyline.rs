@@ -16,9 +16,14 @@ pub(super) const DONE: u64 = u64::MAX;
 pub(super) type Conflict = Range<usize>;
 
 pub(super) enum Decision {
-    Placed { item: usize, offset: u64 },
+    Placed {
+        item: usize,
+        offset: u64,
+    },
     /// An item was kept off a valley's floor, because of the items in these sections.
-    Lifted { reason: Conflict },
+    Lifted {
+        reason: Conflict,
+    },
 }
 
 struct Frame {
@@ -57,12 +62,14 @@ impl<'a> Skyline<'a> {
     /// The empty arena, unless it is plain that the items do not fit.
     pub fn new(problem: &'a Problem, index: &'a Index, capacity: u64) -> Option<Self> {
         let sections = problem.loads.len();
-        let mut ceilings: Vec<_> = problem.overhangs.iter().map(|spare| capacity + spare).collect();
+        let rooms = problem.overhangs.iter().zip(&problem.loads);
+        let ceilings = rooms.map(|(overhang, &load)| (capacity + overhang).checked_sub(load));
+        let mut ceilings: Vec<_> = ceilings.collect::<Option<_>>()?;
         let mut links = vec![0; sections + 1];
         for item in &problem.items {
-            for piece in &item.pieces {
+            for piece in item.pieces.iter().filter(|piece| piece.bytes.start > 0) {
                 for ceiling in &mut ceilings[piece.sections.clone()] {
-                    *ceiling = ceiling.checked_sub(piece.bytes.end)?;
+                    *ceiling = ceiling.checked_sub(piece.bytes.start)?;
                 }
             }
             links[item.sections.clone()][1..].iter_mut().for_each(|count| *count += 1);
@@ -217,7 +224,8 @@ impl<'a> Skyline<'a> {
     fn account(&mut self, item: &Item, placed: bool) {
         for piece in &item.pieces {
             for ceiling in &mut self.ceilings[piece.sections.clone()] {
-                *ceiling = if placed { *ceiling + piece.bytes.end } else { *ceiling - piece.bytes.end };
+                *ceiling =
+                    if placed { *ceiling + piece.bytes.end } else { *ceiling - piece.bytes.end };
             }
         }
         for count in &mut self.links[item.sections.clone()][1..] {
@@ -238,8 +246,9 @@ impl<'a> Skyline<'a> {
     fn find_floor(&mut self, section: usize) -> Result<(), Conflict> {
         self.steps += self.index.members[section].len() as u64;
         let witness = self.index.members(section).min_by_key(|&item| self.lowest[item]);
-        self.witnesses[section] = witness.expect("every section has an item");
-        let floor = self.lowest[self.witnesses[section]];
+        let Some(witness) = witness else { return Ok(()) };
+        self.witnesses[section] = witness;
+        let floor = self.lowest[witness];
         if floor != self.floors[section] {
             self.floor_changes.push((section, self.floors[section]));
             self.floors[section] = floor;
@@ -257,7 +266,8 @@ fn stacked(below: &Item, offset: u64, above: &Item) -> Option<u64> {
         ([only], [_]) => only.bytes.end,
         (lower, upper) => {
             let shared = lower.iter().filter(|piece| {
-                let next = upper.partition_point(|other| other.sections.end <= piece.sections.start);
+                let next =
+                    upper.partition_point(|other| other.sections.end <= piece.sections.start);
                 upper.get(next).is_some_and(|other| other.sections.start < piece.sections.end)
             });
             shared.map(|piece| piece.bytes.end).max()?
