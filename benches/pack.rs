@@ -53,7 +53,9 @@ fn network(bencher: Bencher, count: i64) {
 /// The bound is out of reach, so the whole default effort is spent.
 #[divan::bench]
 fn default_effort(bencher: Bencher) {
-    bench_pack(bencher, &scattered(1000, 30), None);
+    let buffers = scattered(1000, 30);
+    assert!(!pack(&buffers, &Options::default()).unwrap().optimal);
+    bench_pack(bencher, &buffers, None);
 }
 
 #[divan::bench(sample_count = 10)]

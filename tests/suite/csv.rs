@@ -82,3 +82,11 @@ fn a_faulty_row_is_named_with_its_line() {
         }
     }
 }
+
+#[test]
+fn a_row_of_totals_is_not_taken_for_a_buffer() {
+    let rows = "id,lower,upper,size\na,0,2,4\nb,1,3,8\n";
+    assert!(message(format!("{rows}Total,1,5,12")).starts_with("line 4: the row is a total"));
+    let table = BufferTable::parse(format!("{rows}total,2,4,8").as_bytes()).unwrap();
+    assert_eq!(table.ids, ["a", "b", "total"]);
+}

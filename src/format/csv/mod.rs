@@ -87,6 +87,9 @@ pub enum Cause {
         /// Where it first appears.
         first_line: usize,
     },
+    /// The last row adds up the others, as a spreadsheet's does.
+    #[error("the row is a total of those above it; delete it, or rename it if it is a buffer")]
+    TotalRow,
     /// The cells are readable, but make no valid buffer.
     #[error("buffer {id:?}: {fault}")]
     Buffer {

@@ -55,10 +55,21 @@ impl BufferTable {
                 return Err(CsvError { line: line_of(row), cause });
             }
         }
+        if self.ends_with_total() {
+            return Err(CsvError { line: line_of(self.ids.len() - 1), cause: Cause::TotalRow });
+        }
         validate(&self.buffers).map_err(|(row, fault)| CsvError {
             line: line_of(row),
             cause: Cause::Buffer { id: self.ids[row].clone(), fault },
         })
+    }
+
+    fn ends_with_total(&self) -> bool {
+        let ([.., id], [others @ .., last]) = (&self.ids[..], &self.buffers[..]) else {
+            return false;
+        };
+        let sum = others.iter().map(|buffer| buffer.size).fold(0, u64::saturating_add);
+        id.to_ascii_lowercase().contains("total") && others.len() > 1 && last.size == sum
     }
 }
 

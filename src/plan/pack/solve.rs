@@ -16,16 +16,19 @@ use super::search::{self, Index, Outcome};
 use super::sweep::sweep;
 use super::{Effort, Options, Packing};
 
-const AUTO_STEPS: u64 = 2_000_000;
+const AUTO_STEPS: u64 = 1_000_000;
 pub(super) const AUTO_STEPS_FOR_BUDGET: u64 = 2_000_000_000;
 
 /// What all first-fit orders may take together, so that a fragmented arena cannot make them
 /// quadratic: a fixed allowance, and more for each item.
 const FIRST_FIT_STEPS: u64 = 100_000_000;
-const FIRST_FIT_STEPS_PER_ITEM: u64 = 512;
+const FIRST_FIT_STEPS_PER_ITEM: u64 = 128;
 
 /// Each thread has its own copy of the state, so very large problems get fewer threads.
 const MAX_ITEMS_OVER_THREADS: usize = 1 << 19;
+
+/// What one search may take in the first round.
+const FIRST_ROUND_STEPS: u64 = 500_000;
 
 /// How many capacities the search may give up on before all allowances double.
 const MISSES_PER_ROUND: u32 = 4;
@@ -49,9 +52,11 @@ pub(super) fn solve(problem: &Problem, options: &Options) -> (Packing, u64) {
         proved: problem.lower_bound.into(),
         index: OnceLock::new(),
     };
-    let order = solver.try_orders();
     if !solver.is_finished() {
-        solver.improve(order, steps);
+        let order = solver.try_orders();
+        if !solver.is_finished() {
+            solver.improve(order, steps);
+        }
     }
     let (arena_size, proved) = (solver.best_size.into_inner(), solver.proved.into_inner());
     let offsets = solver.best_offsets.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -104,6 +109,7 @@ impl Solver<'_> {
 
     /// Runs first fit in each order, and returns the best one.
     fn try_orders(&self) -> Order {
+        let mut occupancy = Occupancy::new(self.problem);
         let mut best = (Order::ALL[0], u64::MAX);
         let mut steps_left =
             FIRST_FIT_STEPS + FIRST_FIT_STEPS_PER_ITEM * self.problem.items.len() as u64;
@@ -111,7 +117,6 @@ impl Solver<'_> {
             if self.is_finished() || steps_left == 0 {
                 break;
             }
-            let mut occupancy = Occupancy::new(self.problem);
             let give_up = |steps, size| steps > steps_left || size >= best.1 || self.is_finished();
             let sorted = order.sort(self.problem);
             if let Some(offsets) = first_fit(self.problem, &mut occupancy, &sorted, &give_up) {
@@ -159,7 +164,7 @@ impl Worker<'_> {
         let problem = self.solver.problem;
         let mut reorderer = Reorderer::new(problem, order, self.rng.fork());
         let steps_per_packing = Index::steps_per_packing(problem);
-        let mut allowance = AUTO_STEPS / 4;
+        let mut allowance = FIRST_ROUND_STEPS;
         while !self.is_finished() {
             if steps_per_packing.is_some_and(|steps| steps <= allowance.min(self.steps_left)) {
                 self.search_capacities(allowance);

@@ -11,12 +11,13 @@ use crate::plan::pack::problem::Problem;
 /// The share of its blame that a section keeps at a restart.
 const BLAME_DECAY: f32 = 0.8;
 
-/// What makes a section urgent. Each run takes the next of these, since none wins everywhere.
+/// What makes a section urgent, besides having few options.
+/// Each run takes the next of these, since none wins everywhere.
 #[derive(Clone, Copy)]
 enum Urgency {
-    FewOptions,
-    FewOptionsAndBlame,
-    FewOptionsBlameAndTightness,
+    OptionsOnly,
+    Blame,
+    BlameAndTightness,
 }
 
 /// A section in a valley: a run of sections with one floor, which no unplaced item links to a
@@ -50,7 +51,7 @@ impl Chooser {
         let share = |load| load as f32 / problem.lower_bound as f32;
         Self {
             rng,
-            urgency: Urgency::FewOptions,
+            urgency: Urgency::OptionsOnly,
             pressures: problem.pressures().into_iter().map(share).collect(),
             priorities: vec![0.0; problem.items.len()],
             edge_bonus: 0.0,
@@ -64,9 +65,9 @@ impl Chooser {
     /// Draws the strategy of a run: long items first, with a random regard for size and pressure.
     pub fn vary(&mut self, problem: &Problem, run: u64) {
         self.urgency = match run % 3 {
-            0 => Urgency::FewOptions,
-            1 => Urgency::FewOptionsBlameAndTightness,
-            _ => Urgency::FewOptionsAndBlame,
+            0 => Urgency::OptionsOnly,
+            1 => Urgency::BlameAndTightness,
+            _ => Urgency::Blame,
         };
         self.edge_bonus = 2.0 * self.rng.f32();
         let (size_weight, pressure_weight) = (0.5 * self.rng.f32(), 20.0 * self.rng.f32());
@@ -156,9 +157,9 @@ impl Chooser {
         let options = (items + i32::from(slack > 0.0)) as f32;
         let blame = self.blame[section] + 0.1;
         match self.urgency {
-            Urgency::FewOptions => (options, slack),
-            Urgency::FewOptionsAndBlame => (options / blame, slack),
-            Urgency::FewOptionsBlameAndTightness => {
+            Urgency::OptionsOnly => (options, slack),
+            Urgency::Blame => (options / blame, slack),
+            Urgency::BlameAndTightness => {
                 (options * (slack + 0.01) / blame, skyline.floors[section] as f32)
             }
         }
