@@ -25,6 +25,7 @@ pub use edit::{NodeSpec, Replace};
 pub use graph::{Graph, Output};
 pub use ids::{GraphId, NodeId, ValueId};
 pub use module::{Function, Import, MAX_NESTING, Module, OVERLOAD, OpName};
+pub(crate) use module::Sources;
 pub use node::{Node, View};
 pub use order::Place;
 pub(crate) use scopes::Scopes;

@@ -1,6 +1,7 @@
 //! A whole model: its graphs, functions and imports.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -11,6 +12,7 @@ use super::storage::{GraphData, NodeData, ValueData};
 use super::{Graph, GraphId, Node, NodeId, Value, ValueId};
 use crate::attribute::Attributes;
 use crate::op::Registry;
+use crate::tensor::FileId;
 
 /// How deep bodies and function calls may nest.
 pub const MAX_NESTING: usize = 32;
@@ -84,6 +86,13 @@ pub struct Function {
     pub defaults: Attributes,
 }
 
+/// The files that a module was loaded from, which writing must not spoil.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sources {
+    pub model: Option<(PathBuf, FileId)>,
+    pub data: Vec<(PathBuf, FileId)>,
+}
+
 /// A model. It may be invalid, so that it can be diagnosed.
 ///
 /// A clone copies no weights and keeps all ids, so a search can try an edit and throw it away.
@@ -98,6 +107,7 @@ pub struct Module {
     functions: Vec<Function>,
     metadata: Attributes,
     registry: Option<Registry>,
+    sources: Arc<Sources>,
     pub(super) is_inferred: bool,
     pub(super) names_are_settled: bool,
 }
@@ -115,6 +125,7 @@ impl Module {
             functions: Vec::new(),
             metadata: Attributes::new(),
             registry: None,
+            sources: Arc::default(),
             is_inferred: false,
             names_are_settled: false,
         };
@@ -249,6 +260,14 @@ impl Module {
     /// until the next inference.
     pub fn is_inferred(&self) -> bool {
         self.is_inferred
+    }
+
+    pub(crate) fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    pub(crate) fn set_sources(&mut self, sources: Sources) {
+        self.sources = Arc::new(sources);
     }
 
     pub(crate) fn mark_inferred(&mut self) {

@@ -20,14 +20,25 @@ struct OpenFile {
     path: PathBuf,
     file: File,
     len: u64,
-    identity: (u64, u64),
+    identity: FileId,
     map: Option<Bytes>,
     /// Held while the file's cursor is in use.
     cursor: Mutex<()>,
 }
 
-fn identity(metadata: &Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
+/// What tells a file from all others, whatever names it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileId(u64, u64);
+
+impl FileId {
+    /// The file that `path` leads to, if there is one.
+    pub fn of(path: &Path) -> Option<Self> {
+        fs::metadata(path).ok().as_ref().map(identity)
+    }
+}
+
+fn identity(metadata: &Metadata) -> FileId {
+    FileId(metadata.dev(), metadata.ino())
 }
 
 impl OpenFile {
@@ -91,6 +102,10 @@ impl DataFile {
     /// Whether `metadata` describes this very file, under whatever name.
     pub fn is_same_file(&self, metadata: &Metadata) -> bool {
         self.0.identity == identity(metadata)
+    }
+
+    pub(crate) fn id(&self) -> FileId {
+        self.0.identity
     }
 
     /// The whole file, if it is mapped.

@@ -29,6 +29,7 @@ use smallvec::SmallVec;
 pub use cast::{CastOptions, RoundMode};
 pub use error::TensorError;
 pub use file::DataFile;
+pub(crate) use file::FileId;
 use storage::{Packed, Storage, sub_byte_bits};
 pub(crate) use storage::{reserved, zeroed};
 
