@@ -15,3 +15,6 @@ pub mod plan;
 pub mod region;
 pub mod tensor;
 pub mod types;
+pub mod interp;
+pub mod render;
+pub mod verify;

@@ -1,0 +1,37 @@
+//! The `railgraph` command: argument parsing and printing around the library.
+
+mod check;
+mod console;
+mod convert;
+mod dump;
+mod failure;
+mod model;
+mod run;
+mod tensors;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Verifies, simplifies and plans neural networks in ONNX, TFLite and Circle files.
+///
+/// Exit status: 0 on success; 1 if the model has errors, cannot run or does not fit; 2 for wrong
+/// usage, or a file that cannot be read or written.
+#[derive(Parser)]
+#[command(name = "railgraph", version, after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 -o out/")]
+enum Command {
+    Check(check::Check),
+    Convert(convert::Convert),
+    Dump(dump::Dump),
+    Run(run::Run),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Check(command) => command.execute(),
+        Command::Convert(command) => command.execute(),
+        Command::Dump(command) => command.execute(),
+        Command::Run(command) => command.execute(),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

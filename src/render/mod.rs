@@ -1,0 +1,3 @@
+//! Showing a graph to people and to other programs.
+
+pub mod json;
