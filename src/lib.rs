@@ -18,3 +18,4 @@ pub mod types;
 pub mod interp;
 pub mod render;
 pub mod verify;
+pub mod rewrite;

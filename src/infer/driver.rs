@@ -248,7 +248,7 @@ fn declared_type(value: Value<'_>) -> &Type {
 }
 
 /// Reading a variable counts as an effect, because it must keep its place among the writes.
-fn effect_of(node: Node, op: Option<&dyn Op>) -> Effect {
+pub(crate) fn effect_of(node: Node, op: Option<&dyn Op>) -> Effect {
     match op {
         Some(op)
             if op.changed_operands().is_empty()

@@ -283,6 +283,20 @@ impl Module {
         self.values[value].name = name.into();
     }
 
+    /// Gives a node another name.
+    pub fn rename_node(&mut self, node: NodeId, name: impl Into<SmolStr>) {
+        self.names_are_settled = false;
+        self.nodes[node].name = name.into();
+    }
+
+    /// Gives `heir` the name and metadata of `old`, which it replaces.
+    pub fn pass_identity(&mut self, old: ValueId, heir: ValueId) {
+        self.names_are_settled = false;
+        self.values[heir].name = self.values[old].name.clone();
+        self.values[heir].metadata = self.values[old].metadata.clone();
+        self.annotations.pass_on(old.into(), heir.into());
+    }
+
     /// Gives a graph another name.
     pub fn rename_graph(&mut self, graph: GraphId, name: impl Into<SmolStr>) {
         self.graphs[graph].name = name.into();

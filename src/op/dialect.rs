@@ -15,6 +15,11 @@ use crate::dtype::{DataType, DataTypeSet};
 
 type Emitter = Box<dyn Fn(&dyn Op, &Emit) -> Option<Draft> + Send + Sync>;
 
+/// A service that marks a dialect whose runtimes have only the ops that were registered for a
+/// model. By default, no rewrite then adds an op, or a dtype of an op, that the model did not use.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisteredOps;
+
 /// The ops of one domain: their signatures, the emitters that spell them, and other services.
 pub struct Dialect {
     domain: &'static str,

@@ -17,7 +17,7 @@ mod signature;
 mod signature_check;
 
 pub use decode::Decode;
-pub use dialect::{Dialect, Entry};
+pub use dialect::{Dialect, Entry, RegisteredOps};
 pub use emit::{Argument, Draft, Emit};
 pub use inference::{BodyFacts, Infer, InferBodies, Inferred, NoBodies, Reach, apply_rule};
 pub use operands::{MAX_RANK, Operands, Param, Source, Stop, axis_within};
