@@ -66,8 +66,14 @@ impl Diagnostic {
         let mut group = Group::with_title(level.primary_title(&self.message).id(self.code.id()));
         group = group.element(Origin::path(self.place(file)));
         if !self.excerpt.text.is_empty() {
-            let marks = self.excerpt.marks.iter().map(|mark| AnnotationKind::Primary.span(mark.clone()));
-            group = group.element(Snippet::source(&self.excerpt.text).line_numbering(false).fold(false).annotations(marks));
+            let marks =
+                self.excerpt.marks.iter().map(|mark| AnnotationKind::Primary.span(mark.clone()));
+            group = group.element(
+                Snippet::source(&self.excerpt.text)
+                    .line_numbering(false)
+                    .fold(false)
+                    .annotations(marks),
+            );
         }
         group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
         let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
@@ -80,7 +86,11 @@ impl Diagnostic {
             None => file.to_owned(),
         };
         let node = self.node.iter().map(|node| format!("node {node:?}"));
-        [file].into_iter().chain(node).chain(self.within.iter().map(|body| format!("in {body}"))).join(", ")
+        [file]
+            .into_iter()
+            .chain(node)
+            .chain(self.within.iter().map(|body| format!("in {body}")))
+            .join(", ")
     }
 }
 
@@ -110,6 +120,9 @@ impl Report {
 
     /// Each diagnostic as a compiler prints it, followed by a blank line. `file` names the model.
     pub fn render(&self, file: &str, coloured: bool) -> String {
-        self.diagnostics.iter().map(|diagnostic| diagnostic.render(file, coloured) + "\n\n").collect()
+        self.diagnostics
+            .iter()
+            .map(|diagnostic| diagnostic.render(file, coloured) + "\n\n")
+            .collect()
     }
 }

@@ -12,11 +12,19 @@ use crate::op::{Argument, Draft, Emit, Facts, NoBodies, Op, Operands, Registry};
 use crate::types::{Fact, Type};
 
 /// Every node that an imported dialect proposes for `op`, valid or not.
-pub(crate) fn drafts(registry: &Registry, imports: &[Import], op: &dyn Op, operands: Operands, result_count: usize) -> SmallVec<[(OpName, Draft); 1]> {
+pub(crate) fn drafts(
+    registry: &Registry,
+    imports: &[Import],
+    op: &dyn Op,
+    operands: Operands,
+    result_count: usize,
+) -> SmallVec<[(OpName, Draft); 1]> {
     let mut found = SmallVec::new();
     for import in imports {
         let Some(dialect) = registry.dialect(&import.domain) else { continue };
-        for mut draft in dialect.drafts(op, &Emit { version: import.version, result_count, operands }) {
+        for mut draft in
+            dialect.drafts(op, &Emit { version: import.version, result_count, operands })
+        {
             let present = draft.operands.iter().rposition(|operand| *operand != Argument::Absent);
             draft.operands.truncate(present.map_or(0, |last| last + 1));
             found.push((OpName::new(dialect.domain(), draft.name), draft));
@@ -27,7 +35,11 @@ pub(crate) fn drafts(registry: &Registry, imports: &[Import], op: &dyn Op, opera
 
 impl Site<'_> {
     /// The op and the results' facts of a node without bodies, unless there is anything to report.
-    pub fn infer_strictly(&self, registry: &Registry, imports: &[Import]) -> Result<(Arc<dyn Op>, Facts), Fault> {
+    pub fn infer_strictly(
+        &self,
+        registry: &Registry,
+        imports: &[Import],
+    ) -> Result<(Arc<dyn Op>, Facts), Fault> {
         let mut faults = Vec::new();
         match (self.infer(registry, imports, &mut NoBodies, &mut faults), faults.pop()) {
             (_, Some(fault)) => Err(fault),

@@ -29,10 +29,18 @@ impl Arena {
     }
 
     /// The bytes that `tensor` takes as the contents of `value`, if that lies in the arena.
-    fn bytes_of(&mut self, value: Value, tensor: &Tensor) -> Result<Option<&mut [u8]>, InterpError> {
+    fn bytes_of(
+        &mut self,
+        value: Value,
+        tensor: &Tensor,
+    ) -> Result<Option<&mut [u8]>, InterpError> {
         let Some(place) = self.places.get(&value.id()) else { return Ok(None) };
-        let bytes = self.memory.get_mut(place.clone()).and_then(|room| room.get_mut(..tensor.byte_len()));
-        bytes.map(Some).ok_or_else(|| InterpError::OutgrowsPlan { name: value.name().to_owned(), bytes: tensor.byte_len() })
+        let bytes =
+            self.memory.get_mut(place.clone()).and_then(|room| room.get_mut(..tensor.byte_len()));
+        bytes.map(Some).ok_or_else(|| InterpError::OutgrowsPlan {
+            name: value.name().to_owned(),
+            bytes: tensor.byte_len(),
+        })
     }
 
     pub fn write(&mut self, value: Value, tensor: &Tensor) -> Result<(), InterpError> {
@@ -45,7 +53,11 @@ impl Arena {
     /// What the arena now holds where `written` was put.
     pub fn read(&mut self, value: Value, written: &Tensor) -> Result<Tensor, InterpError> {
         match self.bytes_of(value, written)? {
-            Some(bytes) if *bytes != *written.bytes()? => Ok(Tensor::from_bytes(written.dtype(), written.shape(), Bytes::copy_from_slice(bytes))?),
+            Some(bytes) if *bytes != *written.bytes()? => Ok(Tensor::from_bytes(
+                written.dtype(),
+                written.shape(),
+                Bytes::copy_from_slice(bytes),
+            )?),
             _ => Ok(written.clone()),
         }
     }

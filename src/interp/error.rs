@@ -20,7 +20,9 @@ pub enum InterpError {
     WrongInput { name: String, given: String, expected: String },
     #[error("node {node:?}: {op} {cause}")]
     Node { node: String, op: String, cause: RunError },
-    #[error("the value {name:?} has no contents: it is undefined, or stored in an encoding that cannot be run")]
+    #[error(
+        "the value {name:?} has no contents: it is undefined, or stored in an encoding that cannot be run"
+    )]
     NoContents { name: String },
     #[error("the value {name:?} takes {bytes} bytes, more than the plan gives it")]
     OutgrowsPlan { name: String, bytes: usize },

@@ -13,7 +13,11 @@ pub(super) fn match_inputs(graph: Graph, mut given: Named) -> Result<Vec<Datum>,
         0 => "none".to_owned(),
         _ => graph.inputs().map(|input| format!("{:?}: {}", input.name(), input.ty())).join(", "),
     };
-    if let Some(name) = given.iter().map(|(name, _)| name).find(|name| graph.inputs().all(|input| input.name() != *name)) {
+    if let Some(name) = given
+        .iter()
+        .map(|(name, _)| name)
+        .find(|name| graph.inputs().all(|input| input.name() != *name))
+    {
         return Err(InterpError::UnknownInput { name: name.clone(), expected: expected() });
     }
     if let Some(name) = given.iter().map(|(name, _)| name).duplicates().next() {
@@ -27,7 +31,11 @@ pub(super) fn match_inputs(graph: Graph, mut given: Named) -> Result<Vec<Datum>,
             (None, _) if matches!(input.ty(), Type::Optional(_)) => Datum::Optional(None),
             (None, _) => return Err(InterpError::MissingInput { name, expected: expected() }),
         };
-        fitted(datum.clone(), input.ty()).ok_or_else(|| InterpError::WrongInput { name, given: datum.fact().ty.to_string(), expected: input.ty().to_string() })
+        fitted(datum.clone(), input.ty()).ok_or_else(|| InterpError::WrongInput {
+            name,
+            given: datum.fact().ty.to_string(),
+            expected: input.ty().to_string(),
+        })
     };
     graph.inputs().map(take).collect()
 }
@@ -36,12 +44,20 @@ pub(super) fn match_inputs(graph: Graph, mut given: Named) -> Result<Vec<Datum>,
 fn fitted(datum: Datum, ty: &Type) -> Option<Datum> {
     let fits = match (&datum, ty) {
         (_, Type::Unknown) | (Datum::Optional(_), Type::Optional(_)) => true,
-        (_, Type::Optional(element)) => return Some(Datum::Optional(Some(fitted(datum, element)?.into()))),
-        (Datum::Sequence(items), Type::Sequence(element)) => items.iter().all(|item| fitted(item.clone().into(), element).is_some()),
+        (_, Type::Optional(element)) => {
+            return Some(Datum::Optional(Some(fitted(datum, element)?.into())));
+        }
+        (Datum::Sequence(items), Type::Sequence(element)) => {
+            items.iter().all(|item| fitted(item.clone().into(), element).is_some())
+        }
         (Datum::Tensor(tensor), Type::Tensor(expected)) => {
-            let size_fits = |(dim, &size): (&Dim, &usize)| dim.as_usize().is_none_or(|fixed| fixed == size);
-            let shape_fits = |dims: &[Dim]| dims.len() == tensor.rank() && dims.iter().zip(tensor.shape()).all(size_fits);
-            expected.dtype.is_none_or(|dtype| dtype == tensor.dtype()) && ty.shape().is_none_or(shape_fits)
+            let size_fits =
+                |(dim, &size): (&Dim, &usize)| dim.as_usize().is_none_or(|fixed| fixed == size);
+            let shape_fits = |dims: &[Dim]| {
+                dims.len() == tensor.rank() && dims.iter().zip(tensor.shape()).all(size_fits)
+            };
+            expected.dtype.is_none_or(|dtype| dtype == tensor.dtype())
+                && ty.shape().is_none_or(shape_fits)
         }
         _ => false,
     };

@@ -40,7 +40,15 @@ impl<'m> Interpreter<'m> {
             return Err(InterpError::NotInferred);
         }
         let contents = vec![None; module.value_bound()];
-        Ok(Self { module, contents, last_reads: last_reads(module), arena: None, observer: None, running: Vec::new(), seed: 0 })
+        Ok(Self {
+            module,
+            contents,
+            last_reads: last_reads(module),
+            arena: None,
+            observer: None,
+            running: Vec::new(),
+            seed: 0,
+        })
     }
 
     /// Keeps values where `layout` says, so that a wrong plan gives wrong results.
@@ -61,7 +69,11 @@ impl<'m> Interpreter<'m> {
         Ok(main.outputs().map(|output| output.name().to_owned()).zip(outputs).collect())
     }
 
-    fn run_graph(&mut self, graph: Graph<'m>, inputs: Vec<Datum>) -> Result<Vec<Datum>, InterpError> {
+    fn run_graph(
+        &mut self,
+        graph: Graph<'m>,
+        inputs: Vec<Datum>,
+    ) -> Result<Vec<Datum>, InterpError> {
         for (input, datum) in graph.inputs().zip(inputs) {
             self.store(input, datum)?;
         }
@@ -76,12 +88,19 @@ impl<'m> Interpreter<'m> {
 
     fn run_node(&mut self, node: Node<'m>) -> Result<(), InterpError> {
         let failure = |cause| match cause {
-            RunError::InBody(inner) if inner.is::<InterpError>() => *inner.downcast().expect("the type was just checked"),
-            cause => InterpError::Node { node: node.label().to_owned(), op: node.op_name().to_string(), cause },
+            RunError::InBody(inner) if inner.is::<InterpError>() => {
+                *inner.downcast().expect("the type was just checked")
+            }
+            cause => InterpError::Node {
+                node: node.label().to_owned(),
+                op: node.op_name().to_string(),
+                cause,
+            },
         };
         let op = node.op().ok_or(RunError::NoKernel).map_err(failure)?;
         let load = |operand: Option<Value>| operand.map(|value| self.load(value)).transpose();
-        let operands: SmallVec<[Option<Datum>; 4]> = node.operands().map(load).collect::<Result<_, _>>()?;
+        let operands: SmallVec<[Option<Datum>; 4]> =
+            node.operands().map(load).collect::<Result<_, _>>()?;
         let operands: SmallVec<[Option<&Datum>; 4]> = operands.iter().map(Option::as_ref).collect();
 
         if let Some(observer) = &mut self.observer {
@@ -95,7 +114,8 @@ impl<'m> Interpreter<'m> {
         }
         for (value, datum) in node.results().zip(results) {
             let Some(value) = value else { continue };
-            let unsupported = || failure(RunError::Unsupported(format!("its result {:?}", value.name())));
+            let unsupported =
+                || failure(RunError::Unsupported(format!("its result {:?}", value.name())));
             self.store(value, datum.ok_or_else(unsupported)?)?;
         }
         Ok(())
@@ -111,9 +131,13 @@ impl<'m> Interpreter<'m> {
 
     fn load(&mut self, value: Value) -> Result<Datum, InterpError> {
         match (&self.contents[value.id().index()], &mut self.arena, value.definition()) {
-            (Some(Datum::Tensor(written)), Some(arena), _) => Ok(arena.read(value, written)?.into()),
+            (Some(Datum::Tensor(written)), Some(arena), _) => {
+                Ok(arena.read(value, written)?.into())
+            }
             (Some(datum), ..) => Ok(datum.clone()),
-            (None, _, Definition::Constant(tensor) | Definition::Variable(Some(tensor))) => Ok(tensor.clone().into()),
+            (None, _, Definition::Constant(tensor) | Definition::Variable(Some(tensor))) => {
+                Ok(tensor.clone().into())
+            }
             (None, ..) => Err(InterpError::NoContents { name: value.name().to_owned() }),
         }
     }
@@ -121,7 +145,8 @@ impl<'m> Interpreter<'m> {
 
 impl Machine for Interpreter<'_> {
     fn run_body(&mut self, body: BodyIndex, inputs: Vec<Datum>) -> Result<Vec<Datum>, RunError> {
-        let body = self.running.last().and_then(|node| node.body(body)).ok_or(RunError::Incomplete)?;
+        let body =
+            self.running.last().and_then(|node| node.body(body)).ok_or(RunError::Incomplete)?;
         self.run_graph(body, inputs).map_err(|error| RunError::InBody(error.into()))
     }
 
@@ -140,8 +165,12 @@ fn last_reads(module: &Module) -> Vec<SmallVec<[ValueId; 2]>> {
     for graph in module.graphs() {
         let mut read_later: FxHashSet<ValueId> = graph.outputs().map(Value::id).collect();
         for node in std::iter::successors(graph.last_node(), |node| node.previous()) {
-            let own = node.reads().chain(node.results().flatten()).filter(|value| value.graph() == graph && !value.is_variable());
-            last_reads[node.id().index()].extend(own.map(Value::id).filter(|&value| read_later.insert(value)));
+            let own = node
+                .reads()
+                .chain(node.results().flatten())
+                .filter(|value| value.graph() == graph && !value.is_variable());
+            last_reads[node.id().index()]
+                .extend(own.map(Value::id).filter(|&value| read_later.insert(value)));
         }
     }
     last_reads

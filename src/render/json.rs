@@ -44,11 +44,18 @@ struct NodeEntry<'m> {
 /// is left with the main graph's.
 pub fn write(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     let graphs: Vec<Graph> = module.stored_graphs();
-    let (typed, templates): (Vec<Graph>, Vec<Graph>) = graphs.iter().partition(|graph| graph.is_within(module.main()));
+    let (typed, templates): (Vec<Graph>, Vec<Graph>) =
+        graphs.iter().partition(|graph| graph.is_within(module.main()));
     let document = Document {
         inputs: module.main().inputs().map(Value::name).collect(),
         outputs: module.main().outputs().map(Value::name).collect(),
-        values: typed.iter().chain(&templates).rev().flat_map(|graph| graph.values()).map(value_entry).collect(),
+        values: typed
+            .iter()
+            .chain(&templates)
+            .rev()
+            .flat_map(|graph| graph.values())
+            .map(value_entry)
+            .collect(),
         nodes: graphs.iter().flat_map(|graph| graph.nodes()).map(node_entry).collect(),
     };
     serde_json::to_writer(&mut *output, &document)?;
@@ -81,7 +88,11 @@ fn node_entry(node: Node<'_>) -> NodeEntry<'_> {
         name: node.name(),
         operands: node.operands().map(|operand| operand.map(Value::name)).collect(),
         results: node.results().map(|result| result.map(Value::name)).collect(),
-        attributes: node.attributes().iter().map(|(name, value)| (name, value.to_string())).collect(),
+        attributes: node
+            .attributes()
+            .iter()
+            .map(|(name, value)| (name, value.to_string()))
+            .collect(),
         parent: node.graph().owner().map(Node::label),
     }
 }

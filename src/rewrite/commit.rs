@@ -17,23 +17,35 @@ const FEW_USERS: usize = 2;
 
 impl Staged {
     pub fn is_empty(&self) -> bool {
-        self.replacements.is_empty() && self.unread_nodes.is_empty() && self.unread_constants.is_empty()
+        self.replacements.is_empty()
+            && self.unread_nodes.is_empty()
+            && self.unread_constants.is_empty()
     }
 
     /// Where the new nodes go: before `root` and before every node whose result is replaced.
     /// `None` if something that they or the replaced values' readers need comes later than that.
     pub fn place(&self, module: &Module, graph: GraphId, root: Option<Node>) -> Option<Place> {
-        let producers = self.replacements.iter().filter_map(|replaced| module.value(replaced.old).node());
+        let producers =
+            self.replacements.iter().filter_map(|replaced| module.value(replaced.old).node());
         let in_graph = producers.filter_map(|node| node.ancestor_in(module.graph(graph)));
         let first = in_graph.chain(root).reduce(|a, b| if b.precedes(a) { b } else { a });
         let existing = |id: ValueId| (id.index() < module.value_bound()).then(|| module.value(id));
-        let operands = self.nodes.iter().flat_map(|(spec, _)| spec.operands.iter().flatten().copied());
-        let operands_exist = operands.filter_map(existing).all(|value| first.is_none_or(|first| is_available(value, first)));
-        let exists_in_time = |replaced: &Substitution| match (existing(replaced.new), module.value(replaced.old)) {
-            (Some(new), old) => old.node().map_or(new.node().is_none() && old.graph().is_within(new.graph()), |node| is_available(new, node)),
-            (None, old) => old.graph().is_within(module.graph(graph)),
-        };
-        let is_sound = self.inlined.is_some() || operands_exist && self.replacements.iter().all(exists_in_time);
+        let operands =
+            self.nodes.iter().flat_map(|(spec, _)| spec.operands.iter().flatten().copied());
+        let operands_exist = operands
+            .filter_map(existing)
+            .all(|value| first.is_none_or(|first| is_available(value, first)));
+        let exists_in_time =
+            |replaced: &Substitution| match (existing(replaced.new), module.value(replaced.old)) {
+                (Some(new), old) => old
+                    .node()
+                    .map_or(new.node().is_none() && old.graph().is_within(new.graph()), |node| {
+                        is_available(new, node)
+                    }),
+                (None, old) => old.graph().is_within(module.graph(graph)),
+            };
+        let is_sound = self.inlined.is_some()
+            || operands_exist && self.replacements.iter().all(exists_in_time);
         is_sound.then(|| first.map_or(Place::End(graph), |first| Place::Before(first.id())))
     }
 }
@@ -82,19 +94,27 @@ impl Commit<'_> {
         self.erase_orphans(orphans, &mut erased);
         if !added.is_empty() {
             erased.retain(|node| !added.contains(node));
-            let origins: Arc<[NodeId]> = if erased.is_empty() { root.into_iter().collect() } else { erased.into() };
+            let origins: Arc<[NodeId]> =
+                if erased.is_empty() { root.into_iter().collect() } else { erased.into() };
             added.into_iter().for_each(|node| self.module.inherit(node, origins.clone()));
         }
         self.refine(stale);
     }
 
     /// Moves the contents of `body` to `place`, and gives the node that owned it.
-    fn inline(&mut self, body: GraphId, inputs: Vec<ValueId>, graph: GraphId, place: Place) -> NodeId {
+    fn inline(
+        &mut self,
+        body: GraphId,
+        inputs: Vec<ValueId>,
+        graph: GraphId,
+        place: Place,
+    ) -> NodeId {
         let source = self.module.graph(body);
         let owner = source.owner().expect("only a node's body is inlined").id();
         let nested = source.with_nested().into_iter().flat_map(|graph| graph.nodes());
         self.touched.extend(nested.map(Node::id));
-        let (parameters, constants): (Vec<_>, Vec<_>) = (source.inputs().map(Value::id).collect(), source.locals().map(Value::id).collect());
+        let (parameters, constants): (Vec<_>, Vec<_>) =
+            (source.inputs().map(Value::id).collect(), source.locals().map(Value::id).collect());
         self.module.clear_outputs(body);
         for (parameter, argument) in parameters.into_iter().zip(inputs) {
             self.module.replace(parameter).with(argument);
@@ -108,10 +128,17 @@ impl Commit<'_> {
         owner
     }
 
-    fn substitute(&mut self, Substitution { old, new, as_output }: Substitution, first_new: usize, stale: &mut VecDeque<NodeId>) {
+    fn substitute(
+        &mut self,
+        Substitution { old, new, as_output }: Substitution,
+        first_new: usize,
+        stale: &mut VecDeque<NodeId>,
+    ) {
         let is_output = self.module.value(old).is_output();
         let heir = if is_output { as_output } else { new };
-        if heir != old && (is_output || heir.index() >= first_new && self.module.value(heir).name().is_empty()) {
+        if heir != old
+            && (is_output || heir.index() >= first_new && self.module.value(heir).name().is_empty())
+        {
             self.pass_identity(old, heir, first_new);
         }
         if new.index() >= first_new {
@@ -123,7 +150,13 @@ impl Commit<'_> {
             stale.extend(old_value.users().map(Node::id));
         }
         self.touched.extend(old_value.users().map(Node::id));
-        let output_of = |found| if let Use::Output(graph, position) = found { Some((graph.id(), position)) } else { None };
+        let output_of = |found| {
+            if let Use::Output(graph, position) = found {
+                Some((graph.id(), position))
+            } else {
+                None
+            }
+        };
         let outputs: SmallVec<[_; 1]> = old_value.uses().filter_map(output_of).collect();
         self.module.replace(old).with(new);
         for (graph, position) in outputs {
@@ -136,8 +169,13 @@ impl Commit<'_> {
     fn pass_identity(&mut self, old: ValueId, heir: ValueId, first_new: usize) {
         self.module.pass_identity(old, heir);
         let (old, heir) = (self.module.value(old), self.module.value(heir));
-        let (Some(old_node), Some(new_node), true) = (old.node(), heir.node(), heir.id().index() >= first_new) else { return };
-        let (name, declared, node, heir) = (old_node.name().to_owned(), old.declared().cloned(), new_node.id(), heir.id());
+        let (Some(old_node), Some(new_node), true) =
+            (old.node(), heir.node(), heir.id().index() >= first_new)
+        else {
+            return;
+        };
+        let (name, declared, node, heir) =
+            (old_node.name().to_owned(), old.declared().cloned(), new_node.id(), heir.id());
         self.module.rename_node(node, name);
         if declared.is_some() {
             self.module.declare(heir, declared);
@@ -145,10 +183,17 @@ impl Commit<'_> {
     }
 
     fn is_dead(&self, node: Node) -> bool {
-        !node.is_erased() && node.effect() != Effect::Effectful && !node.results().flatten().any(Value::is_used)
+        !node.is_erased()
+            && node.effect() != Effect::Effectful
+            && !node.results().flatten().any(Value::is_used)
     }
 
-    fn erase(&mut self, node: NodeId, orphans: &mut SmallVec<[ValueId; 8]>, erased: &mut Vec<NodeId>) {
+    fn erase(
+        &mut self,
+        node: NodeId,
+        orphans: &mut SmallVec<[ValueId; 8]>,
+        erased: &mut Vec<NodeId>,
+    ) {
         orphans.extend(self.module.node(node).reads().map(Value::id));
         self.module.erase_node(node);
         erased.push(node);
@@ -160,7 +205,9 @@ impl Commit<'_> {
             match value.node() {
                 Some(node) if self.is_dead(node) => self.erase(node.id(), &mut orphans, erased),
                 None if value.is_stored() && !value.is_used() => self.module.erase_value(id),
-                _ if value.uses().len() <= FEW_USERS => self.touched.extend(value.users().map(Node::id)),
+                _ if value.uses().len() <= FEW_USERS => {
+                    self.touched.extend(value.users().map(Node::id))
+                }
                 _ => {}
             }
         }

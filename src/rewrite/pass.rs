@@ -81,7 +81,8 @@ impl Pass for Rules {
     fn run(&mut self, rewriter: &mut Rewriter) {
         while let Some(node) = rewriter.next_node() {
             let kind = rewriter.module().node(node).op().map(<dyn Op>::kind);
-            let mut rules = self.rules.iter().filter(|rule| rule.root.is_none() || rule.root == kind);
+            let mut rules =
+                self.rules.iter().filter(|rule| rule.root.is_none() || rule.root == kind);
             rules.any(|rule| rewriter.attempt(rule.name, node, &rule.apply));
         }
     }

@@ -110,7 +110,8 @@ impl<'m> Patch<'m> {
 
     /// Tries `build`, and takes back whatever it added if it gives `None`.
     pub fn attempt<T>(&mut self, build: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let (values, nodes, replacements) = (self.staged.values.len(), self.staged.nodes.len(), self.staged.replacements.len());
+        let (values, nodes, replacements) =
+            (self.staged.values.len(), self.staged.nodes.len(), self.staged.replacements.len());
         let built = build(self);
         if built.is_none() {
             self.staged.values.truncate(values);
@@ -141,21 +142,37 @@ impl<'m> Patch<'m> {
     }
 
     /// Adds a node for `op`, in whichever imported dialect can spell it, and gives its result.
-    pub fn emit(&mut self, op: impl Op, operands: impl IntoIterator<Item = impl Into<Option<ValueId>>>) -> Option<ValueId> {
+    pub fn emit(
+        &mut self,
+        op: impl Op,
+        operands: impl IntoIterator<Item = impl Into<Option<ValueId>>>,
+    ) -> Option<ValueId> {
         let operands: SmallVec<[_; 4]> = operands.into_iter().map(Into::into).collect();
         Some(self.emit_results(&op, &operands, &[Some(&Type::Unknown)])?[0])
     }
 
     /// Like [`emit`](Self::emit), for `count` results.
-    pub fn emit_many(&mut self, op: impl Op, operands: &[Option<ValueId>], count: usize) -> Option<Results> {
+    pub fn emit_many(
+        &mut self,
+        op: impl Op,
+        operands: &[Option<ValueId>],
+        count: usize,
+    ) -> Option<Results> {
         self.emit_results(&op, operands, &vec![Some(&Type::Unknown); count])
     }
 
     /// Like [`emit`](Self::emit), with a declared type for each result that is present. That is
     /// how a result gets its quantization. Gives the results that are present.
-    pub fn emit_results(&mut self, op: &dyn Op, operands: &[Option<ValueId>], declared: &[Option<&Type>]) -> Option<Results> {
-        let facts: SmallVec<[_; 4]> = operands.iter().map(|operand| operand.map(|value| self.fact(value))).collect();
-        let candidates = drafts(self.registry, self.graph.imports(), op, Operands::new(&facts), declared.len());
+    pub fn emit_results(
+        &mut self,
+        op: &dyn Op,
+        operands: &[Option<ValueId>],
+        declared: &[Option<&Type>],
+    ) -> Option<Results> {
+        let facts: SmallVec<[_; 4]> =
+            operands.iter().map(|operand| operand.map(|value| self.fact(value))).collect();
+        let candidates =
+            drafts(self.registry, self.graph.imports(), op, Operands::new(&facts), declared.len());
         drop(facts);
         if candidates.is_empty() {
             return self.refuse("the model's opset has no op for the replacement");
@@ -167,9 +184,12 @@ impl<'m> Patch<'m> {
                     Argument::Given(position) => operands.get(position).copied().flatten(),
                     Argument::Constant(tensor) => Some(patch.constant(tensor)),
                 };
-                let arguments: SmallVec<[_; 4]> = draft.operands.into_iter().map(argument).collect();
+                let arguments: SmallVec<[_; 4]> =
+                    draft.operands.into_iter().map(argument).collect();
                 let proposed = draft.declared.as_ref();
-                let declared = declared.iter().map(|given| given.map(|ty| proposed.filter(|_| *ty == Type::Unknown).unwrap_or(ty)));
+                let declared = declared.iter().map(|given| {
+                    given.map(|ty| proposed.filter(|_| *ty == Type::Unknown).unwrap_or(ty))
+                });
                 let declared: SmallVec<[_; 2]> = declared.collect();
                 patch.node(op_name, draft.attributes, &arguments, &declared)
             })
@@ -178,36 +198,62 @@ impl<'m> Patch<'m> {
 
     /// Adds a node like `node` with other operands, and gives the results that are present. They
     /// keep their dtype and quantization, and their shapes are inferred anew.
-    pub fn copy(&mut self, node: Node, operands: impl IntoIterator<Item = impl Into<Option<ValueId>>>) -> Option<Results> {
+    pub fn copy(
+        &mut self,
+        node: Node,
+        operands: impl IntoIterator<Item = impl Into<Option<ValueId>>>,
+    ) -> Option<Results> {
         self.require(node.bodies().len() == 0, "a node with bodies cannot be copied")?;
         let operands: SmallVec<[_; 4]> = operands.into_iter().map(Into::into).collect();
-        let unshaped = |result: Value| result.declared().map(|ty| ty.with_shape(None)).unwrap_or_default();
-        let declared: SmallVec<[_; 2]> = node.results().map(|result| result.map(unshaped)).collect();
+        let unshaped =
+            |result: Value| result.declared().map(|ty| ty.with_shape(None)).unwrap_or_default();
+        let declared: SmallVec<[_; 2]> =
+            node.results().map(|result| result.map(unshaped)).collect();
         let declared: SmallVec<[_; 2]> = declared.iter().map(Option::as_ref).collect();
-        let results = self.node(node.op_name().clone(), node.attributes().clone(), &operands, &declared)?;
+        let results =
+            self.node(node.op_name().clone(), node.attributes().clone(), &operands, &declared)?;
         self.staged.nodes.last_mut()?.0.metadata = node.metadata().clone();
         Some(results)
     }
 
     /// Adds a copy of `node` in which the operand at `position` is `operand`, and gives its first result.
-    pub fn copy_with(&mut self, node: Node, position: usize, operand: impl Into<ValueId>) -> Option<ValueId> {
-        let mut operands: SmallVec<[_; 4]> = node.operands().map(|operand| operand.map(Value::id)).collect();
+    pub fn copy_with(
+        &mut self,
+        node: Node,
+        position: usize,
+        operand: impl Into<ValueId>,
+    ) -> Option<ValueId> {
+        let mut operands: SmallVec<[_; 4]> =
+            node.operands().map(|operand| operand.map(Value::id)).collect();
         operands.resize(operands.len().max(position + 1), None);
         operands[position] = Some(operand.into());
         self.copy(node, operands)?.first().copied()
     }
 
     /// Adds a node as a dialect spells it, and gives the results that are present.
-    pub fn node(&mut self, op_name: OpName, attributes: Attributes, operands: &[Option<ValueId>], declared: &[Option<&Type>]) -> Option<Results> {
-        let facts: SmallVec<[_; 4]> = operands.iter().map(|operand| operand.map(|value| self.fact(value))).collect();
-        let site = Site { op_name: &op_name, attributes: &attributes, operands: Operands::new(&facts), declared };
+    pub fn node(
+        &mut self,
+        op_name: OpName,
+        attributes: Attributes,
+        operands: &[Option<ValueId>],
+        declared: &[Option<&Type>],
+    ) -> Option<Results> {
+        let facts: SmallVec<[_; 4]> =
+            operands.iter().map(|operand| operand.map(|value| self.fact(value))).collect();
+        let site = Site {
+            op_name: &op_name,
+            attributes: &attributes,
+            operands: Operands::new(&facts),
+            declared,
+        };
         let inferred = site.infer_strictly(self.registry, self.graph.imports());
         drop(facts);
         let (op, facts) = match inferred {
             Ok(inferred) => inferred,
             Err(fault) => return self.refuse(format!("the new {op_name} {fault}")),
         };
-        let is_allowed = self.vocabulary.allows(&op_name, facts.first().and_then(|fact| fact.ty.dtype()));
+        let is_allowed =
+            self.vocabulary.allows(&op_name, facts.first().and_then(|fact| fact.ty.dtype()));
         self.require(is_allowed, "the replacement needs an op that the model does not use yet")?;
 
         // Only quantization is worth declaring: all else follows from the operands.
@@ -217,7 +263,13 @@ impl<'m> Patch<'m> {
         };
         let results: SmallVec<[_; 2]> = declared.iter().zip(facts).map(stage).collect();
         let present = results.iter().flatten().copied().collect();
-        let spec = NodeSpec { op_name, attributes, operands: operands.into(), results, ..NodeSpec::default() };
+        let spec = NodeSpec {
+            op_name,
+            attributes,
+            operands: operands.into(),
+            results,
+            ..NodeSpec::default()
+        };
         self.staged.nodes.push((spec, op));
         Some(present)
     }

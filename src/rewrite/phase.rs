@@ -119,12 +119,23 @@ impl Phase {
     }
 
     /// Like [`run`](Self::run), telling `listener` of each step.
-    pub fn run_with(&mut self, module: &mut Module, listener: Option<&mut dyn Listener>) -> Result<Vec<PassStatistics>, PhaseError> {
+    pub fn run_with(
+        &mut self,
+        module: &mut Module,
+        listener: Option<&mut dyn Listener>,
+    ) -> Result<Vec<PassStatistics>, PhaseError> {
         infer(module);
         let fuel = FUEL_PER_NODE * (module.node_bound() + module.value_bound());
-        let mut rewriter = Rewriter::new(module, &self.settings, listener.map(|listener| listener as &mut dyn Listener));
+        let mut rewriter = Rewriter::new(
+            module,
+            &self.settings,
+            listener.map(|listener| listener as &mut dyn Listener),
+        );
         rewriter.fuel = self.settings.rewrite_limit.unwrap_or(usize::MAX).min(fuel);
-        let mut statistics: Vec<_> = self.passes().map(|pass| PassStatistics { name: pass.name(), rewrites: 0, time: Duration::ZERO }).collect();
+        let mut statistics: Vec<_> = self
+            .passes()
+            .map(|pass| PassStatistics { name: pass.name(), rewrites: 0, time: Duration::ZERO })
+            .collect();
 
         // The last sweep starts as a second run would, and finds nothing: so would that run.
         while self.sweep(&mut rewriter, &mut statistics)? {
@@ -132,7 +143,11 @@ impl Phase {
                 return Err(PhaseError::Looping { rules: busiest_rules(&rewriter) });
             }
             rewriter.module.assign_names();
-            if infer_and_report(rewriter.module).faults.iter().any(|finding| finding.severity == Severity::Error) {
+            if infer_and_report(rewriter.module)
+                .faults
+                .iter()
+                .any(|finding| finding.severity == Severity::Error)
+            {
                 return Err(PhaseError::Broken { pass: None, report: verify(rewriter.module) });
             }
         }
@@ -141,7 +156,11 @@ impl Phase {
     }
 
     /// Offers every node to every pass, then what changed, until nothing does. Says whether anything did.
-    fn sweep(&mut self, rewriter: &mut Rewriter, statistics: &mut [PassStatistics]) -> Result<bool, PhaseError> {
+    fn sweep(
+        &mut self,
+        rewriter: &mut Rewriter,
+        statistics: &mut [PassStatistics],
+    ) -> Result<bool, PhaseError> {
         rewriter.queue_everything();
         self.passes.iter_mut().for_each(|pass| pass.reset());
         let (at_start, mut cursors) = (rewriter.rewrites, vec![0; self.passes.len()]);
@@ -149,7 +168,8 @@ impl Phase {
         let (mut index, mut compacted_at) = (0, rewriter.rewrites);
         while let Some(pass) = self.passes.get_mut(index) {
             let (before, start) = (rewriter.rewrites, Instant::now());
-            (rewriter.cursor, rewriter.pass, rewriter.turn) = (cursors[index], pass.name(), rewriter.turn + 1);
+            (rewriter.cursor, rewriter.pass, rewriter.turn) =
+                (cursors[index], pass.name(), rewriter.turn + 1);
             pass.run(rewriter);
             cursors[index] = rewriter.cursor;
             statistics[index].rewrites += rewriter.rewrites - before;
@@ -182,7 +202,12 @@ fn after_change(rewriter: &mut Rewriter, settings: &Settings) -> Result<(), Phas
 }
 
 fn busiest_rules(rewriter: &Rewriter) -> Vec<&'static str> {
-    let mut rules: Vec<_> = rewriter.rewrites_by_rule.iter().filter(|(_, count)| **count * 10 > rewriter.rewrites).map(|(rule, _)| *rule).collect();
+    let mut rules: Vec<_> = rewriter
+        .rewrites_by_rule
+        .iter()
+        .filter(|(_, count)| **count * 10 > rewriter.rewrites)
+        .map(|(rule, _)| *rule)
+        .collect();
     rules.sort_unstable();
     rules
 }

@@ -20,8 +20,12 @@ impl Replacement<'_, '_> {
     /// A graph's output keeps its name. If `new` cannot take that name, an `Identity` bears it.
     pub fn with(self, new: impl Into<ValueId>) -> Rewrite {
         let (Self { patch, old }, new) = (self, new.into());
-        patch.require(may_be_same(old.ty(), &patch.fact(new).ty), "the replacement has another type")?;
-        let is_identity_of_new = old.producer::<Identity>().is_some_and(|identity| identity.input().id() == new);
+        patch.require(
+            may_be_same(old.ty(), &patch.fact(new).ty),
+            "the replacement has another type",
+        )?;
+        let is_identity_of_new =
+            old.producer::<Identity>().is_some_and(|identity| identity.input().id() == new);
         let as_output = match () {
             () if !old.is_output() || patch.can_become_output(new, old.graph()) => new,
             () if !is_identity_of_new => patch.emit(Identity, [new])?,
@@ -40,7 +44,11 @@ impl<'m> Patch<'m> {
     }
 
     /// Replaces the results of `node` that are present, in order.
-    pub fn replace_results(&mut self, node: Node, new: impl IntoIterator<Item = ValueId>) -> Rewrite {
+    pub fn replace_results(
+        &mut self,
+        node: Node,
+        new: impl IntoIterator<Item = ValueId>,
+    ) -> Rewrite {
         node.results().flatten().zip(new).try_for_each(|(old, new)| self.replace(old).with(new))
     }
 
@@ -48,11 +56,16 @@ impl<'m> Patch<'m> {
     pub fn inline(&mut self, body: Graph, inputs: Vec<ValueId>) -> Rewrite {
         let owner = body.owner()?;
         self.require(body.locals().all(Value::is_stored), "the body holds state")?;
-        let outside = |output: Value| body.inputs().position(|input| input == output).map_or(output.id(), |at| inputs[at]);
+        let outside = |output: Value| {
+            body.inputs().position(|input| input == output).map_or(output.id(), |at| inputs[at])
+        };
         let outputs: Vec<ValueId> = body.outputs().map(outside).collect();
         self.staged.inlined = Some((body.id(), inputs));
         self.staged.unread_nodes.push(owner.id());
-        owner.results().zip(outputs).try_for_each(|(old, new)| old.map_or(Some(()), |old| self.replace(old).with(new)))
+        owner
+            .results()
+            .zip(outputs)
+            .try_for_each(|(old, new)| old.map_or(Some(()), |old| self.replace(old).with(new)))
     }
 
     /// Whether `value` is the result of a node in `graph`, and not yet one of its outputs.
@@ -66,7 +79,10 @@ impl<'m> Patch<'m> {
                     && !value.uses().any(|found| matches!(found, Use::Output(of, _) if of == graph))
             }
         };
-        is_free && self.staged.replacements.iter().all(|taken| taken.as_output != value || !self.module().value(taken.old).is_output())
+        is_free
+            && self.staged.replacements.iter().all(|taken| {
+                taken.as_output != value || !self.module().value(taken.old).is_output()
+            })
     }
 }
 
@@ -74,14 +90,19 @@ impl<'m> Patch<'m> {
 fn may_be_same(a: &Type, b: &Type) -> bool {
     let differ = |(a, b): (&Dim, &Dim)| a != b && a.differs_unless_empty(b);
     let dtypes_differ = a.dtype().zip(b.dtype()).is_some_and(|(a, b)| a != b);
-    let shapes_differ = a.shape().zip(b.shape()).is_some_and(|(a, b)| a.len() != b.len() || a.iter().zip(b).any(differ));
+    let shapes_differ = a
+        .shape()
+        .zip(b.shape())
+        .is_some_and(|(a, b)| a.len() != b.len() || a.iter().zip(b).any(differ));
     !dtypes_differ && !shapes_differ && a.quantization() == b.quantization()
 }
 
 /// Whether `value` exists by the time that `node` runs.
 pub fn is_available(value: Value, node: Node) -> bool {
     match value.node() {
-        Some(producer) => node.ancestor_in(value.graph()).is_some_and(|reader| producer.precedes(reader)),
+        Some(producer) => {
+            node.ancestor_in(value.graph()).is_some_and(|reader| producer.precedes(reader))
+        }
         None => !value.is_erased() && node.graph().is_within(value.graph()),
     }
 }

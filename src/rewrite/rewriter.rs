@@ -31,10 +31,18 @@ pub struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub(super) fn new(module: &'a mut Module, settings: &Settings, listener: Option<&'a mut dyn Listener>) -> Self {
+    pub(super) fn new(
+        module: &'a mut Module,
+        settings: &Settings,
+        listener: Option<&'a mut dyn Listener>,
+    ) -> Self {
         Self {
             registry: registry_of(module).clone(),
-            vocabulary: if settings.allow_new_ops { Vocabulary::OPEN } else { Vocabulary::of(module) },
+            vocabulary: if settings.allow_new_ops {
+                Vocabulary::OPEN
+            } else {
+                Vocabulary::of(module)
+            },
             module,
             listener,
             log: Vec::new(),
@@ -56,7 +64,9 @@ impl<'a> Rewriter<'a> {
         while let Some(node) = pending.pop() {
             self.log.push(node.id());
             pending.extend(node.next());
-            pending.extend(node.bodies().filter(|body| !body.is_expansion()).filter_map(Graph::first_node));
+            pending.extend(
+                node.bodies().filter(|body| !body.is_expansion()).filter_map(Graph::first_node),
+            );
         }
     }
 
@@ -100,17 +110,35 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Lets the rule called `rule` look at `node`, and commits its patch. Says whether it did.
-    pub fn attempt(&mut self, rule: &'static str, node: NodeId, apply: impl for<'m> FnOnce(Node<'m>, &mut Patch<'m>) -> Rewrite) -> bool {
+    pub fn attempt(
+        &mut self,
+        rule: &'static str,
+        node: NodeId,
+        apply: impl for<'m> FnOnce(Node<'m>, &mut Patch<'m>) -> Rewrite,
+    ) -> bool {
         let graph = self.module.node(node).graph().id();
-        !self.module.node(node).is_erased() && self.run_rule(rule, graph, Some(node), |patch| apply(patch.module().node(node), patch))
+        !self.module.node(node).is_erased()
+            && self
+                .run_rule(rule, graph, Some(node), |patch| apply(patch.module().node(node), patch))
     }
 
     /// Like [`attempt`](Self::attempt), for a rule about a graph's constants rather than a node.
-    pub fn attempt_in(&mut self, rule: &'static str, graph: GraphId, apply: impl FnOnce(&mut Patch) -> Rewrite) -> bool {
+    pub fn attempt_in(
+        &mut self,
+        rule: &'static str,
+        graph: GraphId,
+        apply: impl FnOnce(&mut Patch) -> Rewrite,
+    ) -> bool {
         self.run_rule(rule, graph, None, apply)
     }
 
-    fn run_rule(&mut self, rule: &'static str, graph: GraphId, root: Option<NodeId>, apply: impl FnOnce(&mut Patch) -> Rewrite) -> bool {
+    fn run_rule(
+        &mut self,
+        rule: &'static str,
+        graph: GraphId,
+        root: Option<NodeId>,
+        apply: impl FnOnce(&mut Patch) -> Rewrite,
+    ) -> bool {
         let mut patch = Patch {
             graph: self.module.graph(graph),
             registry: &self.registry,
@@ -118,18 +146,32 @@ impl<'a> Rewriter<'a> {
             staged: Staged::default(),
             refusal: None,
         };
-        let matched = self.rewrites < self.fuel && apply(&mut patch).is_some() && !patch.staged.is_empty();
+        let matched =
+            self.rewrites < self.fuel && apply(&mut patch).is_some() && !patch.staged.is_empty();
         if !matched && (patch.refusal.is_none() || self.listener.is_none()) {
             return false;
         }
         let Patch { staged, refusal, .. } = patch;
-        self.conclude(rule, graph, root, if matched { Ok(staged) } else { Err(refusal.as_deref().unwrap_or_default()) })
+        self.conclude(
+            rule,
+            graph,
+            root,
+            if matched { Ok(staged) } else { Err(refusal.as_deref().unwrap_or_default()) },
+        )
     }
 
-    fn conclude(&mut self, rule: &'static str, graph: GraphId, root: Option<NodeId>, outcome: Result<Staged, &str>) -> bool {
+    fn conclude(
+        &mut self,
+        rule: &'static str,
+        graph: GraphId,
+        root: Option<NodeId>,
+        outcome: Result<Staged, &str>,
+    ) -> bool {
         let node = root.map(|id| self.module.node(id));
         let placed = outcome.and_then(|staged| {
-            let place = staged.place(self.module, graph, node).ok_or("the replacement needs a value that is computed later")?;
+            let place = staged
+                .place(self.module, graph, node)
+                .ok_or("the replacement needs a value that is computed later")?;
             Ok((staged, place))
         });
         if let Some(listener) = &mut self.listener {
@@ -140,7 +182,8 @@ impl<'a> Rewriter<'a> {
             }
         }
         let Ok((staged, place)) = placed else { return false };
-        Commit { module: self.module, registry: &self.registry, touched: &mut self.log }.apply(staged, graph, place, root);
+        Commit { module: self.module, registry: &self.registry, touched: &mut self.log }
+            .apply(staged, graph, place, root);
         self.rewrites += 1;
         *self.rewrites_by_rule.entry(rule).or_default() += 1;
         true

@@ -15,12 +15,19 @@ impl Vocabulary {
 
     /// What `module` uses now, if its dialect says that nothing else can be counted on.
     pub fn of(module: &Module) -> Self {
-        let mut dialects = module.imports().iter().filter_map(|import| registry_of(module).dialect(&import.domain));
+        let mut dialects = module
+            .imports()
+            .iter()
+            .filter_map(|import| registry_of(module).dialect(&import.domain));
         if !dialects.any(|dialect| dialect.service::<RegisteredOps>().is_some()) {
             return Self::OPEN;
         }
         let nodes = module.graphs().into_iter().flat_map(|graph| graph.nodes());
-        Self(Some(nodes.map(|node| (node.op_name().clone(), node.result(0).and_then(Value::dtype))).collect()))
+        Self(Some(
+            nodes
+                .map(|node| (node.op_name().clone(), node.result(0).and_then(Value::dtype)))
+                .collect(),
+        ))
     }
 
     pub fn allows(&self, op: &OpName, dtype: Option<DataType>) -> bool {

@@ -17,11 +17,14 @@ pub(crate) fn contradiction(declared: &Type, inferred: &Type) -> Option<Code> {
                 return Some(Code::DeclaredDtype);
             }
             let (declared, inferred) = declared.shape.as_ref().zip(inferred.shape.as_ref())?;
-            let differ = |(a, b): (&Dim, &Dim)| a.as_usize().zip(b.as_usize()).is_some_and(|(a, b)| a != b);
-            (declared.len() != inferred.len() || declared.iter().zip(inferred.iter()).any(differ)).then_some(Code::DeclaredShape)
+            let differ =
+                |(a, b): (&Dim, &Dim)| a.as_usize().zip(b.as_usize()).is_some_and(|(a, b)| a != b);
+            (declared.len() != inferred.len() || declared.iter().zip(inferred.iter()).any(differ))
+                .then_some(Code::DeclaredShape)
         }
         // What a sequence or an optional holds may never be there, so only its dtype counts.
-        (Type::Sequence(declared), Type::Sequence(inferred)) | (Type::Optional(declared), Type::Optional(inferred)) => {
+        (Type::Sequence(declared), Type::Sequence(inferred))
+        | (Type::Optional(declared), Type::Optional(inferred)) => {
             contradiction(declared, inferred).filter(|&code| code == Code::DeclaredDtype)
         }
         // A sparse constant is read as a dense tensor.
@@ -36,7 +39,11 @@ pub(crate) fn contradiction(declared: &Type, inferred: &Type) -> Option<Code> {
 pub(super) fn check(graph: Graph) -> Vec<Diagnostic> {
     let is_root = graph.owner().is_none();
     let report = |value: Value, declared: &Type, code: Code, role: &str| {
-        let message = format!("the {role} {} is declared as {declared}, but is {}", value_name(value), value.ty());
+        let message = format!(
+            "the {role} {} is declared as {declared}, but is {}",
+            value_name(value),
+            value.ty()
+        );
         describe_value(value, code, message)
     };
     let mut diagnostics = Vec::new();
@@ -49,8 +56,12 @@ pub(super) fn check(graph: Graph) -> Vec<Diagnostic> {
     }
     for (value, declared) in graph.values().filter_map(|value| Some((value, value.declared()?))) {
         match contradiction(declared, value.ty()) {
-            Some(code @ Code::DeclaredDtype) if value.is_input() => diagnostics.push(report(value, declared, code, "input")),
-            Some(_) if !value.is_output() => diagnostics.push(report(value, declared, Code::StaleType, "value")),
+            Some(code @ Code::DeclaredDtype) if value.is_input() => {
+                diagnostics.push(report(value, declared, code, "input"))
+            }
+            Some(_) if !value.is_output() => {
+                diagnostics.push(report(value, declared, Code::StaleType, "value"))
+            }
             _ => {}
         }
     }

@@ -19,11 +19,20 @@ pub(super) fn value_name(value: Value) -> String {
 /// The diagnostic for a fault of `node`.
 pub(crate) fn describe(node: Node, fault: &Fault) -> Diagnostic {
     let op = node.op_name().to_string();
-    let mut diagnostic = at_node(node, Diagnostic::new(fault.code, format!("{} {fault}", op.escape_debug())), &fault.blamed);
-    let blamed = || fault.blamed.iter().filter_map(|blame| Some((node.operand(blame.operand)?, blame.axis)));
-    diagnostic.values.push(node.results().flatten().next().map_or(node.label(), Value::name).to_owned());
+    let mut diagnostic = at_node(
+        node,
+        Diagnostic::new(fault.code, format!("{} {fault}", op.escape_debug())),
+        &fault.blamed,
+    );
+    let blamed =
+        || fault.blamed.iter().filter_map(|blame| Some((node.operand(blame.operand)?, blame.axis)));
+    diagnostic
+        .values
+        .push(node.results().flatten().next().map_or(node.label(), Value::name).to_owned());
     diagnostic.values.extend(blamed().map(|(value, _)| value.name().to_owned()).unique());
-    diagnostic.notes.extend(blamed().filter_map(|(value, axis)| provenance(value, axis, fault.code)).unique());
+    diagnostic
+        .notes
+        .extend(blamed().filter_map(|(value, axis)| provenance(value, axis, fault.code)).unique());
     diagnostic
 }
 
@@ -33,7 +42,11 @@ pub(super) fn describe_value(value: Value, code: Code, message: String) -> Diagn
     diagnostic.values.push(value.name().to_owned());
     match value.node() {
         Some(node) => at_node(node, diagnostic, &[]),
-        None => Diagnostic { position: value.annotation::<Position>().copied(), within: within(value.graph()), ..diagnostic },
+        None => Diagnostic {
+            position: value.annotation::<Position>().copied(),
+            within: within(value.graph()),
+            ..diagnostic
+        },
     }
 }
 
@@ -50,21 +63,36 @@ fn at_node(node: Node, diagnostic: Diagnostic, blamed: &[Blame]) -> Diagnostic {
 fn within(graph: Graph) -> Vec<String> {
     let describe_body = |body: Graph| {
         let Some(owner) = body.owner() else {
-            let function = body.module().functions().iter().find(|function| function.graph == body.id())?;
+            let function =
+                body.module().functions().iter().find(|function| function.graph == body.id())?;
             return Some(format!("the function {:?}", function.name.to_string()));
         };
         let position = owner.bodies().position(|other| other == body)?;
-        Some(match owner.attributes().iter().find(|(_, value)| **value == Attribute::Body(position)) {
-            Some((attribute, _)) => format!("{} of {:?}", attribute.escape_debug(), owner.label()),
-            None => format!("{:?} as called by {:?}", owner.op_name().to_string(), owner.label()),
-        })
+        Some(
+            match owner.attributes().iter().find(|(_, value)| **value == Attribute::Body(position))
+            {
+                Some((attribute, _)) => {
+                    format!("{} of {:?}", attribute.escape_debug(), owner.label())
+                }
+                None => {
+                    format!("{:?} as called by {:?}", owner.op_name().to_string(), owner.label())
+                }
+            },
+        )
     };
     graph.ancestors().filter_map(describe_body).collect()
 }
 
 fn excerpt(node: Node, blamed: &[Blame]) -> Excerpt {
-    let results = node.results().take(SHOWN_OPERANDS).map(|result| result.map_or("_".to_owned(), value_name)).join(", ");
-    let mut line = Excerpt { text: format!("{results} = {}(", node.op_name().to_string().escape_debug()), marks: Vec::new() };
+    let results = node
+        .results()
+        .take(SHOWN_OPERANDS)
+        .map(|result| result.map_or("_".to_owned(), value_name))
+        .join(", ");
+    let mut line = Excerpt {
+        text: format!("{results} = {}(", node.op_name().to_string().escape_debug()),
+        marks: Vec::new(),
+    };
     let blames_of = |position| blamed.iter().filter(move |blame| blame.operand == position);
     for (position, operand) in node.operands().enumerate() {
         let is_shown = position < SHOWN_OPERANDS || blames_of(position).next().is_some();
@@ -72,14 +100,19 @@ fn excerpt(node: Node, blamed: &[Blame]) -> Excerpt {
             line.text.push_str(if is_shown { ", " } else { ", ..." });
         }
         match operand {
-            Some(value) if is_shown => line.push_operand(value, &blames_of(position).map(|blame| blame.axis).collect_vec()),
+            Some(value) if is_shown => {
+                line.push_operand(value, &blames_of(position).map(|blame| blame.axis).collect_vec())
+            }
             None if is_shown => line.text.push('_'),
             _ => {}
         }
     }
     line.text.push(')');
     if !node.attributes().is_empty() {
-        let attributes = node.attributes().iter().map(|(name, value)| format!("{} = {value}", name.escape_debug()));
+        let attributes = node
+            .attributes()
+            .iter()
+            .map(|(name, value)| format!("{} = {value}", name.escape_debug()));
         write!(line.text, " {{{}}}", attributes.format(", ")).ok();
     }
     line
@@ -97,7 +130,8 @@ impl Excerpt {
                     self.text.push_str(if axis > 0 { "," } else { "" });
                     let dim_start = self.text.len();
                     write!(self.text, "{dim}").ok();
-                    self.marks.extend(axes.contains(&Some(axis)).then_some(dim_start..self.text.len()));
+                    self.marks
+                        .extend(axes.contains(&Some(axis)).then_some(dim_start..self.text.len()));
                 }
                 self.text.push(']');
             }

@@ -32,9 +32,13 @@ pub fn verify(module: &mut Module) -> Report {
     let graphs = module.stored_graphs();
     let mut diagnostics = structure::check_imports(module);
     diagnostics.extend(graphs.iter().flat_map(|&graph| structure::check_names(graph)));
-    diagnostics.extend(findings.disorders.iter().map(|disorder| structure::describe_disorder(module, disorder)));
+    diagnostics.extend(
+        findings.disorders.iter().map(|disorder| structure::describe_disorder(module, disorder)),
+    );
     diagnostics.extend(describe_findings(module, &findings.faults));
-    diagnostics.extend(module.roots().flat_map(|root| root.with_stored_nested()).flat_map(declared::check));
+    diagnostics.extend(
+        module.roots().flat_map(|root| root.with_stored_nested()).flat_map(declared::check),
+    );
     Report { diagnostics }
 }
 

@@ -32,8 +32,16 @@ impl Check {
         print(|output| match self.format {
             Style::Json => writeln!(output, "{}", serde_json::to_string_pretty(&report)?),
             Style::Text => {
-                let (text, warnings) = (report.render(&file, wants_colour(&io::stdout())), report.diagnostics.len() - errors);
-                writeln!(output, "{text}{file}: {}, {}", counted(errors, "error"), counted(warnings, "warning"))
+                let (text, warnings) = (
+                    report.render(&file, wants_colour(&io::stdout())),
+                    report.diagnostics.len() - errors,
+                );
+                writeln!(
+                    output,
+                    "{text}{file}: {}, {}",
+                    counted(errors, "error"),
+                    counted(warnings, "warning")
+                )
             }
         })?;
         if errors > 0 { Err(Failure::already_reported()) } else { Ok(()) }

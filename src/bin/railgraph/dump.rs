@@ -1,7 +1,7 @@
 //! `railgraph dump`.
 
 use railgraph::infer::infer;
-use railgraph::{render, text};
+use railgraph::render;
 
 use crate::console::print;
 use crate::failure::Outcome;
@@ -14,13 +14,12 @@ pub struct Dump {
     #[command(flatten)]
     model: ModelArgs,
     /// How to show the graph
-    #[arg(long, value_enum, default_value_t = Style::Text)]
+    #[arg(long, value_enum, default_value_t = Style::Json)]
     format: Style,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Style {
-    Text,
     Json,
 }
 
@@ -29,7 +28,6 @@ impl Dump {
         let module = self.model.load()?;
         infer(module);
         print(|output| match self.format {
-            Style::Text => output.write_all(text::print_inferred(module).as_bytes()),
             Style::Json => render::json::write(module, output),
         })
     }

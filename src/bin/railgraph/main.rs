@@ -18,7 +18,11 @@ use clap::Parser;
 /// Exit status: 0 on success; 1 if the model has errors, cannot run or does not fit; 2 for wrong
 /// usage, or a file that cannot be read or written.
 #[derive(Parser)]
-#[command(name = "railgraph", version, after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 -o out/")]
+#[command(
+    name = "railgraph",
+    version,
+    after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 -o out/"
+)]
 enum Command {
     Check(check::Check),
     Convert(convert::Convert),

@@ -53,7 +53,8 @@ fn parse_shape(text: &str) -> Result<(String, Vec<usize>), String> {
 
 impl SizeArgs {
     pub fn bindings(&self) -> Bindings {
-        let dims = self.dims.iter().fold(Bindings::default(), |all, (name, size)| all.dim(name, *size));
+        let dims =
+            self.dims.iter().fold(Bindings::default(), |all, (name, size)| all.dim(name, *size));
         self.shapes.iter().fold(dims, |all, (name, sizes)| all.shape(name, sizes.clone()))
     }
 
@@ -88,11 +89,16 @@ pub fn expect_valid(path: &Path, report: &Report) -> Outcome {
     let (file, coloured) = (path.display().to_string(), wants_colour(&io::stderr()));
     match (report.errors().count(), report.diagnostics.len()) {
         (0, 0) => {}
-        (0, warnings) if warnings > SHOWN_WARNINGS => note(format_args!("{file}: {warnings} warnings, which `railgraph check` lists\n")),
+        (0, warnings) if warnings > SHOWN_WARNINGS => {
+            note(format_args!("{file}: {warnings} warnings, which `railgraph check` lists\n"))
+        }
         (0, _) => note(report.render(&file, coloured)),
         (errors, _) => {
             note(report.render(&file, coloured));
-            return Err(Failure::model(path, format_args!("the model has {}", counted(errors, "error"))));
+            return Err(Failure::model(
+                path,
+                format_args!("the model has {}", counted(errors, "error")),
+            ));
         }
     }
     Ok(())

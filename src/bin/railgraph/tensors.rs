@@ -47,11 +47,18 @@ impl InputArgs {
     pub fn stage_outputs(&self, outputs: &Named, path: &Path) -> Outcome<Staging> {
         let mut tensors = Vec::new();
         for (name, datum) in outputs {
-            let not_a_tensor = || Failure::model(path, format_args!("the output {name:?} is not a tensor, so it cannot be stored"));
+            let not_a_tensor = || {
+                Failure::model(
+                    path,
+                    format_args!("the output {name:?} is not a tensor, so it cannot be stored"),
+                )
+            };
             tensors.push((name.as_str(), datum.as_tensor().ok_or_else(not_a_tensor)?));
         }
         let mut staging = Staging::new();
-        if self.folder().is_none() || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npz")) {
+        if self.folder().is_none()
+            || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npz"))
+        {
             let mut archive = Cursor::new(Vec::new());
             numpy::write_npz(&mut archive, tensors).map_err(|error| Failure::file(path, error))?;
             staging.add_file(path, |file| file.write_all(archive.get_ref()))?;
@@ -60,7 +67,9 @@ impl InputArgs {
         fs::create_dir_all(path).map_err(|error| Failure::file(path, error))?;
         for (position, (name, tensor)) in tensors.into_iter().enumerate() {
             let encoded = || onnx::tensor_to_bytes(name, tensor).map_err(io::Error::other);
-            staging.add_file(path.join(format!("output_{position}.pb")), |file| file.write_all(&encoded()?))?;
+            staging.add_file(path.join(format!("output_{position}.pb")), |file| {
+                file.write_all(&encoded()?)
+            })?;
         }
         Ok(staging)
     }
@@ -68,15 +77,32 @@ impl InputArgs {
 
 /// `input_N.pb` is the Nth input. With fewer files than inputs, those with a default are skipped.
 fn read_folder(folder: &Path, module: &Module) -> Outcome<Vec<(String, Tensor)>> {
-    let paths: Vec<_> = (0..).map(|position| folder.join(format!("input_{position}.pb"))).take_while(|path| path.exists()).collect();
+    let paths: Vec<_> = (0..)
+        .map(|position| folder.join(format!("input_{position}.pb")))
+        .take_while(|path| path.exists())
+        .collect();
     let inputs = module.main().inputs();
     if paths.len() > inputs.len() {
-        return Err(Failure::model(folder, format_args!("there are {} input files, but the model has {} inputs", paths.len(), inputs.len())));
+        return Err(Failure::model(
+            folder,
+            format_args!(
+                "there are {} input files, but the model has {} inputs",
+                paths.len(),
+                inputs.len()
+            ),
+        ));
     }
     let has_all = paths.len() == inputs.len();
     let read = |(input, path): (Value, &PathBuf)| {
         let bytes = fs::read(path).map_err(|error| Failure::file(path, error))?;
-        Ok((input.name().to_owned(), onnx::read_tensor(bytes.into()).map_err(|error| Failure::file(path, error))?))
+        Ok((
+            input.name().to_owned(),
+            onnx::read_tensor(bytes.into()).map_err(|error| Failure::file(path, error))?,
+        ))
     };
-    inputs.filter(|input| has_all || *input.definition() == Definition::Input(None)).zip(&paths).map(read).collect()
+    inputs
+        .filter(|input| has_all || *input.definition() == Definition::Input(None))
+        .zip(&paths)
+        .map(read)
+        .collect()
 }
