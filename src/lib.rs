@@ -17,5 +17,6 @@ pub mod region;
 pub mod render;
 pub mod rewrite;
 pub mod tensor;
+pub mod text;
 pub mod types;
 pub mod verify;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use crate::tensor::TensorError;
+use crate::text::ParseError;
 
 pub(super) type Result<T> = std::result::Result<T, FormatError>;
 
@@ -35,6 +36,9 @@ pub enum Cause {
     /// It is not what its ending says, or is damaged.
     #[error("{0}")]
     Malformed(String),
+    /// It breaks the grammar of the text form.
+    #[error(transparent)]
+    Syntax(ParseError),
     /// A tensor's data is faulty or out of reach.
     #[error(transparent)]
     Tensor(TensorError),

@@ -7,6 +7,7 @@ mod external;
 mod mistakes;
 pub mod numpy;
 pub mod onnx;
+mod rail;
 mod staging;
 
 use std::fmt;
@@ -125,7 +126,8 @@ fn read(file: &DataFile, format: Format, opener: Opener) -> Result<Module> {
     let mut folder = Folder::of(file, opener);
     let mut module = match format {
         Format::Onnx => onnx::read_file(file, &mut folder)?,
-        Format::Rail | Format::Tflite | Format::Circle => return Err(unsupported(format)),
+        Format::Rail => rail::read_file(file, &mut folder)?,
+        Format::Tflite | Format::Circle => return Err(unsupported(format)),
     };
     module.set_sources(folder.into_sources());
     Ok(module)
@@ -142,7 +144,8 @@ pub fn save(module: &Module, path: impl AsRef<Path>) -> Result<()> {
 fn write(module: &Module, format: Format, file: &mut File, data: &mut DataLayout) -> Result<()> {
     match format {
         Format::Onnx => onnx::write_file(module, file, data),
-        Format::Rail | Format::Tflite | Format::Circle => Err(unsupported(format)),
+        Format::Rail => rail::write_file(module, file, data),
+        Format::Tflite | Format::Circle => Err(unsupported(format)),
     }
 }
 

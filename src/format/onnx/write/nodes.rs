@@ -33,7 +33,9 @@ impl Writer<'_> {
             Definition::Constant(tensor) => Attributes::new().with("value", tensor.clone()),
             Definition::Undefined => return Ok(()),
             _ => {
-                return Err(FormatError::unsupported("an ONNX function holds only plain constants"));
+                return Err(FormatError::unsupported(
+                    "an ONNX function holds only plain constants",
+                ));
             }
         };
         let message = self.out.open(function::NODE);
