@@ -9,7 +9,7 @@ use super::error::{FormatError, Result};
 use super::{Format, mistakes};
 use crate::dtype::DataType;
 use crate::ir::Sources;
-use crate::tensor::{DataFile, FileId, Tensor};
+use crate::tensor::{DataFile, FileId, Tensor, element_count};
 
 /// Data in any further files is read at once, so that the process keeps descriptors to spare.
 const MOST_OPEN_FILES: usize = 512;
@@ -45,7 +45,7 @@ impl<'a> Folder<'a> {
         offset: u64,
     ) -> Result<Tensor> {
         let file = self.file(location)?;
-        let needed = dtype.byte_count(crate::tensor::element_count(shape)? as u64);
+        let needed = dtype.byte_count(element_count(shape)? as u64);
         let end = offset.saturating_add(needed.unwrap_or(0));
         if end > file.len() {
             let reason = mistakes::recognise(&file, Format::Onnx)

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
@@ -189,9 +189,7 @@ impl<'a> DataNames<'a> {
         let mut taken: Vec<PathBuf> =
             taken.map(|(_, path)| path).filter(|path| path.exists()).collect();
         // A link stands for a model that lives on elsewhere, and may still read its data.
-        let is_sole_name = |found: fs::Metadata| {
-            found.is_file() && std::os::unix::fs::MetadataExt::nlink(&found) == 1
-        };
+        let is_sole_name = |found: fs::Metadata| found.is_file() && found.nlink() == 1;
         if !taken.is_empty()
             && fs::symlink_metadata(model).is_ok_and(is_sole_name)
             && let Ok(earlier) = load(model)

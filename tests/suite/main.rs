@@ -4,4 +4,7 @@ mod csv;
 mod dtype;
 mod math;
 mod numpy;
+mod onnx;
+mod output;
 mod tensor;
+mod text;

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use prost::encoding::{encode_varint, encoded_len_varint};
 
 use super::wire::{DELIMITED, FIXED32, VARINT};
+use crate::format::data_file::write_data;
 use crate::format::error::{FormatError, Result};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, reserved};
 
 /// Data of this many bytes or more bypasses the buffer.
 const LARGE: usize = 32 << 10;
@@ -123,7 +124,7 @@ impl Encoder {
         if self.gaps.is_empty() {
             return Ok(self.buffer);
         }
-        let mut bytes = crate::tensor::reserved(self.len() as usize)?;
+        let mut bytes = reserved(self.len() as usize)?;
         for (structure, tensor) in self.pieces() {
             bytes.extend_from_slice(structure);
             if let Some(tensor) = tensor {
@@ -136,7 +137,7 @@ impl Encoder {
     pub fn write_to(&self, file: &mut File) -> Result<()> {
         let written = self.pieces().try_for_each(|(structure, tensor)| -> io::Result<()> {
             file.write_all(structure)?;
-            tensor.map_or(Ok(()), |tensor| crate::format::data_file::write_data(tensor, file))
+            tensor.map_or(Ok(()), |tensor| write_data(tensor, file))
         });
         written.map_err(FormatError::writing)
     }

@@ -9,6 +9,7 @@ mod schema;
 mod wire;
 mod write;
 
+use std::borrow::Cow;
 use std::fs::File;
 
 use bytes::Bytes;
@@ -17,8 +18,11 @@ use super::Format;
 use super::data_file::DataLayout;
 use super::error::{FormatError, Result};
 use super::external::Folder;
+use crate::infer::infer;
 use crate::ir::Module;
 use crate::tensor::{DataFile, Tensor};
+use crate::types::Type;
+use encoder::Encoder;
 use read::{Reader, Source};
 
 /// The most bytes that protobuf allows a message.
@@ -37,7 +41,7 @@ pub fn read_tensor(bytes: Bytes) -> Result<Tensor> {
 /// Encodes a model with all of its weights inside, which limits it to 2 GB.
 pub fn to_bytes(module: &Module) -> Result<Vec<u8>> {
     Format::Onnx.check_holds(module)?;
-    within_limit(write::encode_model(&module.named(), None)?)?.into_bytes()
+    within_limit(write::encode_model(&completed(module), None)?)?.into_bytes()
 }
 
 /// Encodes one tensor, such as a test's `output_0.pb`.
@@ -45,7 +49,20 @@ pub fn tensor_to_bytes(name: &str, tensor: &Tensor) -> Result<Vec<u8>> {
     within_limit(write::encode_tensor(name, tensor)?)?.into_bytes()
 }
 
-fn within_limit(encoded: encoder::Encoder) -> Result<encoder::Encoder> {
+/// The module with what ONNX requires: names, and unless it came from a file that did without
+/// them, the types of its outputs.
+fn completed(module: &Module) -> Cow<'_, Module> {
+    let mut module = module.named();
+    if !module.is_inferred()
+        && module.metadata().get(schema::key::IR_VERSION).is_none()
+        && module.main().declared_outputs().iter().any(|output| output.declared == Type::Unknown)
+    {
+        infer(module.to_mut());
+    }
+    module
+}
+
+fn within_limit(encoded: Encoder) -> Result<Encoder> {
     if encoded.len() > LONGEST_MESSAGE {
         return Err(FormatError::unsupported("one ONNX message cannot hold more than 2 GB"));
     }
@@ -54,7 +71,7 @@ fn within_limit(encoded: encoder::Encoder) -> Result<encoder::Encoder> {
 
 /// Writes a model. Its weights go to `data` if they came from such a file, or do not fit.
 pub(super) fn write_file(module: &Module, file: &mut File, data: &mut DataLayout) -> Result<()> {
-    let module = module.named();
+    let module = completed(module);
     if module.metadata().read(schema::key::EXTERNAL_DATA) != Some(true) {
         let whole = write::encode_model(&module, None)?;
         if whole.len() <= LONGEST_MESSAGE {

@@ -10,6 +10,7 @@ use crate::format::error::{FormatError, Result};
 use crate::format::onnx::schema::{ATTRIBUTE_KINDS, attribute, key, node};
 use crate::format::onnx::wire::{Field, Fields};
 use crate::ir::{GraphId, NodeSpec, Place};
+use crate::types::Type;
 
 /// The attributes of one node or function, as they are read.
 #[derive(Default)]
@@ -182,7 +183,7 @@ impl<'a> Reader<'a, '_> {
         Ok(value)
     }
 
-    fn type_with_extras(&mut self, field: &Field<'a>) -> Result<(crate::types::Type, Attributes)> {
+    fn type_with_extras(&mut self, field: &Field<'a>) -> Result<(Type, Attributes)> {
         let mut extras = Extras::default();
         Ok((self.types.read(field.message()?, &mut extras)?, extras.finish()))
     }

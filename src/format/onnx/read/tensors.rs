@@ -6,7 +6,7 @@ use super::extras::{Extras, key_and_value};
 use super::types::known_dtype;
 use super::{Reader, check_rank};
 use crate::attribute::Attributes;
-use crate::dtype::{ByteString, DataType};
+use crate::dtype::{self, ByteString, DataType, F6E2M3, F6E3M2};
 use crate::format::error::{FormatError, Result};
 use crate::format::onnx::schema::{EXTERNAL, SPARSE_PARTS, key, sparse_tensor, tensor};
 use crate::format::onnx::wire::{Field, Fields};
@@ -98,7 +98,7 @@ impl<'a> Reader<'a, '_> {
                 }
             }
             _ => {
-                let width = crate::dtype::size(dtype).unwrap_or(1);
+                let width = dtype::size(dtype).unwrap_or(1);
                 for field in fields {
                     field.each_int(|code| bytes.extend_from_slice(&code.to_le_bytes()[..width]))?;
                 }
@@ -107,10 +107,10 @@ impl<'a> Reader<'a, '_> {
         // Each number holds one 6-bit element, but a whole byte of any narrower ones.
         Ok(match dtype {
             DataType::FLOAT6E2M3 => {
-                Tensor::new(shape, bytes.into_iter().map(crate::dtype::F6E2M3::from_bits).collect())
+                Tensor::new(shape, bytes.into_iter().map(F6E2M3::from_bits).collect())
             }
             DataType::FLOAT6E3M2 => {
-                Tensor::new(shape, bytes.into_iter().map(crate::dtype::F6E3M2::from_bits).collect())
+                Tensor::new(shape, bytes.into_iter().map(F6E3M2::from_bits).collect())
             }
             _ => Tensor::from_bytes(dtype, shape, bytes.into()),
         }?)
