@@ -69,10 +69,8 @@ impl Tensor {
             )));
         }
         let strides = self.strides();
-        let (shape, strides): (Vec<_>, Vec<_>) = permutation
-            .iter()
-            .map(|&axis| (self.shape()[axis], strides[axis]))
-            .unzip();
+        let (shape, strides): (Vec<_>, Vec<_>) =
+            permutation.iter().map(|&axis| (self.shape()[axis], strides[axis])).unzip();
         self.strided_view(&shape, 0, &strides)
     }
 
@@ -100,9 +98,8 @@ impl Tensor {
 
     /// Joins tensors that differ only in their size along `axis`.
     pub fn concat(parts: &[&Tensor], axis: usize) -> Result<Self> {
-        let first = parts
-            .first()
-            .ok_or_else(|| TensorError::Shape("nothing to concatenate".into()))?;
+        let first =
+            parts.first().ok_or_else(|| TensorError::Shape("nothing to concatenate".into()))?;
         let mut joined = 0_usize;
         for part in parts {
             part.expect_dtype(first.dtype())?;
@@ -124,6 +121,35 @@ impl Tensor {
             return Self::zeros(first.dtype(), shape);
         }
         by_width!(first.interleave(parts, shape[..axis].iter().product(), &shape))
+    }
+
+    /// `chosen` where `mask` is true and `other` elsewhere. Both broadcast to the mask's shape.
+    pub fn select(mask: &Tensor, chosen: &Tensor, other: &Tensor) -> Result<Self> {
+        other.expect_dtype(chosen.dtype())?;
+        let spread = |side: &Tensor| match side.len() {
+            1 => Ok(side.clone()),
+            _ => side.broadcast_to(mask.shape()),
+        };
+        let (chosen, other) = (spread(chosen)?, spread(other)?);
+        by_width!(chosen.blend(mask, &other))
+    }
+
+    /// Each side has one element, or as many as the mask.
+    fn blend<T: Scalar>(&self, mask: &Tensor, other: &Tensor) -> Result<Self> {
+        let (flags, mut output) = (mask.view::<bool>()?, reserved(mask.len())?);
+        let pick = |flag: &bool, a: &T, b: &T| {
+            std::hint::select_unpredictable(*flag, a.clone(), b.clone())
+        };
+        match (&*self.words::<T>()?, &*other.words::<T>()?) {
+            ([a], [b]) => output.extend(flags.iter().map(|flag| pick(flag, a, b))),
+            ([a], bs) => output.extend(flags.iter().zip(bs).map(|(flag, b)| pick(flag, a, b))),
+            (all, [b]) => output.extend(flags.iter().zip(all).map(|(flag, a)| pick(flag, a, b))),
+            (all, bs) => {
+                let pairs = flags.iter().zip(all.iter().zip(bs));
+                output.extend(pairs.map(|(flag, (a, b))| pick(flag, a, b)));
+            }
+        }
+        Self::from_words(self.dtype(), mask.shape(), output)
     }
 
     fn strided_view(&self, shape: &[usize], offset: usize, strides: &[isize]) -> Result<Self> {
@@ -156,11 +182,7 @@ impl Tensor {
 
     /// Checks that the runs lie within this tensor, and together fill `shape`.
     fn check_runs(&self, starts: &[usize], run_len: usize, shape: &[usize]) -> Result<()> {
-        if run_len > 0
-            && starts
-                .iter()
-                .any(|start| start.saturating_add(run_len) > self.len())
-        {
+        if run_len > 0 && starts.iter().any(|start| start.saturating_add(run_len) > self.len()) {
             return Err(self.out_of_bounds());
         }
         check_len(self.dtype(), shape, starts.len().saturating_mul(run_len))
@@ -197,10 +219,7 @@ impl Tensor {
         updates: &Tensor,
     ) -> Result<Self> {
         let mut output = self.words::<T>()?.into_owned();
-        for (&start, run) in starts
-            .iter()
-            .zip(updates.words::<T>()?.chunks(run_len.max(1)))
-        {
+        for (&start, run) in starts.iter().zip(updates.words::<T>()?.chunks(run_len.max(1))) {
             output[start..][..run_len].clone_from_slice(run);
         }
         Self::from_words(self.dtype(), self.shape(), output)

@@ -1,8 +1,15 @@
 //! ONNX's default domain.
 
+mod casts;
 pub(crate) mod classes;
 mod codes;
+mod control;
+mod elementwise;
+mod indexing;
+mod movement;
+mod reductions;
 mod reshaping;
+mod sources;
 
 use std::ops::RangeInclusive;
 
@@ -19,6 +26,13 @@ pub const OPSETS: RangeInclusive<i64> = 7..=29;
 
 pub(super) fn dialect() -> Dialect {
     let mut ops = Dialect::new(DOMAIN, OPSETS);
+    casts::add(&mut ops);
+    control::add(&mut ops);
+    elementwise::add(&mut ops);
+    indexing::add(&mut ops);
+    movement::add(&mut ops);
+    reductions::add(&mut ops);
     reshaping::add(&mut ops);
+    sources::add(&mut ops);
     ops
 }

@@ -1,10 +1,10 @@
 //! Ops that give their operand's elements another shape.
 
-use super::classes::{FLOAT8S, movable};
+use super::classes::*;
 use crate::attribute::AttributeKind::Ints;
 use crate::fault;
 use crate::op::{Dialect, Param};
-use crate::ops::{Identity, Reshape, Transpose};
+use crate::ops::{Flatten, Identity, Reshape, Squeeze, Transpose, Unsqueeze};
 use crate::types::Permutation;
 
 pub(super) fn add(ops: &mut Dialect) {
@@ -38,5 +38,31 @@ pub(super) fn add(ops: &mut Dialect) {
         });
     ops.emits(|op: &Transpose, cx| {
         Some(cx.node("Transpose").with("perm", op.permutation.as_ref()?.axes()))
+    });
+
+    ops.add("Flatten", 1.., "input: T -> output: T")
+        .with(and_bfloat(FLOATS, 13))
+        .types_since(9, "T", CLASSIC)
+        .with(small_types("T"))
+        .default("axis", 1)
+        .decode(|node| Ok(Flatten { axis: node.get("axis")? }));
+    ops.emits(|op: &Flatten, cx| Some(cx.node("Flatten").with("axis", spelled_axis(cx, op.axis))));
+
+    ops.add("Squeeze", 1.., "data: T, axes?: s64@13 -> squeezed: T")
+        .with(movable)
+        .optional("axes", Ints)
+        .during(1..13)
+        .decode(|node| Ok(Squeeze { axes: node.param("axes", 1) }));
+    ops.emits(|op: &Squeeze, cx| {
+        cx.ints_param(cx.node_with_first("Squeeze", 1), &op.axes, "axes", 13)
+    });
+
+    ops.add("Unsqueeze", 1.., "data: T, axes: s64@13 -> expanded: T")
+        .with(movable)
+        .required("axes", Ints)
+        .during(1..13)
+        .decode(|node| Ok(Unsqueeze { axes: node.param("axes", 1) }));
+    ops.emits(|op: &Unsqueeze, cx| {
+        cx.ints_param(cx.node_with_first("Unsqueeze", 1), &op.axes, "axes", 13)
     });
 }

@@ -1,0 +1,19 @@
+//! Ops that run bodies.
+
+mod branch;
+
+pub use branch::If;
+
+use crate::diag::Fault;
+use crate::fault;
+
+/// Checks that a body gives as many outputs as its node needs.
+fn expect_outputs(given: usize, needed: usize) -> Result<(), Fault> {
+    if given != needed {
+        return Err(fault!(
+            BodyInterface,
+            "needs {needed} outputs from its body, but gets {given}"
+        ));
+    }
+    Ok(())
+}

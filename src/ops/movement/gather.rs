@@ -1,0 +1,52 @@
+//! Picking slices by index.
+
+use itertools::Itertools;
+
+use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::ops::lanes::{
+    check_indices, index_within, input_and_axis, resized, run_start, take_along,
+};
+use crate::types::Sizes;
+
+/// Picks the slices along `axis` that its second operand names, whose axes take that one's place.
+/// A negative index counts from the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gather {
+    /// The axis.
+    pub axis: i64,
+}
+
+impl Gather {
+    /// Where the result starts in the operand, if it lies there in one run.
+    fn view_start(&self, node: &Typed) -> Option<usize> {
+        let operands = node.operands();
+        let (axis, whole) = (operands.axis(0, self.axis).ok()?, operands.ty(0).ok()?.sizes()?);
+        let within = |index| index_within(index, whole[axis]);
+        let indices: Vec<_> = operands.ints(1).ok()?.into_iter().map(within).try_collect().ok()?;
+        if !indices.is_sorted_by(|a, b| a + 1 == *b) {
+            return None;
+        }
+        let corner = resized(&Sizes::from_elem(0, whole.len()), axis, *indices.first()?);
+        run_start(&whole, &corner, &resized(&whole, axis, indices.len()))
+    }
+}
+
+impl Op for Gather {
+    fn infer(&self, cx: &mut Infer) -> Inferred {
+        let (axis, shape) = (cx.axis(0, self.axis)?, cx.shape(0)?);
+        check_indices(cx, axis)?;
+        cx.set_shape(0, [&shape[..axis], cx.shape(1)?, &shape[axis + 1..]].concat())?;
+        cx.move_elements(self, 0..1)
+    }
+
+    fn run(&self, cx: &mut Run) -> Ran {
+        let (input, axis) = input_and_axis(cx, self.axis)?;
+        let within = |index| index_within(index, input.shape()[axis]);
+        let indices: Vec<usize> = cx.tensor(1)?.to_ints()?.into_iter().map(within).try_collect()?;
+        cx.set(0, take_along(input, axis, indices.iter().copied())?.reshaped(cx.result_shape(0)?)?)
+    }
+
+    fn memory(&self, node: &Typed) -> Memory {
+        self.view_start(node).map_or(Memory::Fresh, Memory::view_from)
+    }
+}

@@ -1,0 +1,5 @@
+//! Ops that combine or rank the elements along axes.
+
+mod reduce;
+
+pub use reduce::{Reduce, ReduceKind};
