@@ -1,14 +1,15 @@
 //! Laying out and writing the data file beside a model.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io;
 
+use super::pieces::Pieces;
 use crate::dtype::DataType;
 use crate::tensor::Tensor;
 
 /// Smaller tensors stay in the model, where other tools' shape inference can see them.
 const LEAST_BYTES: usize = 1024;
-/// Tensors of this size or more start on a page, and go from file to file.
+/// Tensors of this size or more start on a page, so that a runtime can map them.
 const LARGE: usize = 64 << 10;
 const PAGE: usize = 4096;
 /// Enough for any scalar, and for vector loads.
@@ -49,25 +50,12 @@ impl DataLayout {
         Some(offset)
     }
 
-    pub fn write_to(&self, file: &mut File) -> io::Result<()> {
-        let mut buffered = BufWriter::with_capacity(4 * LARGE, file);
+    pub fn write_to(&self, file: &File) -> io::Result<()> {
+        let mut pieces = Pieces::default();
         for (padding, tensor) in &self.tensors {
-            buffered.write_all(&[0; PAGE][..*padding])?;
-            if tensor.byte_len() < LARGE {
-                buffered.write_all(&tensor.bytes().map_err(io::Error::other)?)?;
-            } else {
-                buffered.flush()?;
-                write_data(tensor, buffered.get_mut())?;
-            }
+            pieces.push_bytes(&[0; PAGE][..*padding]);
+            pieces.push_data(tensor);
         }
-        buffered.flush()
-    }
-}
-
-/// Writes a tensor's packed data. What lies in a file does not pass through memory.
-pub(super) fn write_data(tensor: &Tensor, target: &mut File) -> io::Result<()> {
-    match tensor.file_range() {
-        Some((source, range)) => source.copy_range_to(range, target),
-        None => target.write_all(&tensor.bytes().map_err(io::Error::other)?),
+        pieces.write_to(file)
     }
 }

@@ -7,6 +7,7 @@ mod external;
 mod mistakes;
 pub mod numpy;
 pub mod onnx;
+mod pieces;
 mod rail;
 mod staging;
 

@@ -70,6 +70,26 @@ fn weights_pass_from_file_to_file() {
 }
 
 #[test]
+fn every_byte_of_a_large_file_lands_in_its_place() {
+    let folder = tempdir().unwrap();
+    let [first, second] = ["a.onnx", "b.onnx"].map(|name| folder.path().join(name));
+    let mut module = Module::new([]);
+    for len in [700_001, 300, 65_536, 1] {
+        let tensor = Tensor::vector((0..len).map(|index| index ^ len).collect::<Vec<u32>>());
+        module.add_constant(module.main().id(), format!("w{len}"), tensor);
+    }
+    let contents = |module: &Module| -> Vec<Definition> {
+        module.main().locals().map(|value| value.definition().clone()).collect()
+    };
+    for is_external in [false, true] {
+        module.metadata_mut().set("external_data", is_external);
+        save(&module, &first).unwrap();
+        save(&load(&first).unwrap(), &second).unwrap();
+        assert_eq!(contents(&load(&second).unwrap()), contents(&module));
+    }
+}
+
+#[test]
 fn data_that_another_model_reads_is_never_replaced() {
     let folder = tempdir().unwrap();
     let [path, original] = ["m.onnx", "original.onnx"].map(|name| folder.path().join(name));

@@ -1,17 +1,16 @@
 //! Protobuf's wire format, written into one buffer that leaves gaps for large tensors.
 
 use std::fs::File;
-use std::io::{self, Write};
 
 use prost::encoding::{encode_varint, encoded_len_varint};
 
 use super::wire::{DELIMITED, FIXED32, VARINT};
-use crate::format::data_file::write_data;
 use crate::format::error::{FormatError, Result};
-use crate::tensor::{Tensor, reserved};
+use crate::format::pieces::Pieces;
+use crate::tensor::{Tensor, zeroed};
 
 /// Data of this many bytes or more bypasses the buffer.
-const LARGE: usize = 32 << 10;
+const LARGE: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Encoder {
@@ -112,33 +111,24 @@ impl Encoder {
         encode_varint(len, &mut &mut self.buffer[open.position - 1..]);
     }
 
-    /// The runs of the buffer, each with the tensor that follows it.
-    fn pieces(&self) -> impl Iterator<Item = (&[u8], Option<&Tensor>)> {
-        let gaps = self.gaps.iter().map(|(position, tensor)| (*position, Some(tensor)));
-        gaps.chain([(self.buffer.len(), None)]).scan(0, |start, (end, tensor)| {
-            Some((&self.buffer[std::mem::replace(start, end)..end], tensor))
-        })
+    fn pieces(&self) -> Pieces<'_> {
+        let (mut pieces, mut start) = (Pieces::default(), 0);
+        for (end, tensor) in &self.gaps {
+            pieces.push_bytes(&self.buffer[start..*end]);
+            pieces.push_data(tensor);
+            start = *end;
+        }
+        pieces.push_bytes(&self.buffer[start..]);
+        pieces
     }
 
     pub fn into_bytes(self) -> Result<Vec<u8>> {
-        if self.gaps.is_empty() {
-            return Ok(self.buffer);
-        }
-        let mut bytes = reserved(self.len() as usize)?;
-        for (structure, tensor) in self.pieces() {
-            bytes.extend_from_slice(structure);
-            if let Some(tensor) = tensor {
-                bytes.extend_from_slice(&tensor.bytes()?);
-            }
-        }
+        let mut bytes = zeroed(self.len() as usize)?;
+        self.pieces().read_at(0, &mut bytes).map_err(FormatError::reading)?;
         Ok(bytes)
     }
 
-    pub fn write_to(&self, file: &mut File) -> Result<()> {
-        let written = self.pieces().try_for_each(|(structure, tensor)| -> io::Result<()> {
-            file.write_all(structure)?;
-            tensor.map_or(Ok(()), |tensor| write_data(tensor, file))
-        });
-        written.map_err(FormatError::writing)
+    pub fn write_to(&self, file: &File) -> Result<()> {
+        self.pieces().write_to(file).map_err(FormatError::writing)
     }
 }

@@ -1,5 +1,7 @@
 //! Protobuf's wire format, read in place.
 
+use prost::encoding::decode_varint;
+
 use crate::format::error::{FormatError, Result};
 
 pub(super) const VARINT: u64 = 0;
@@ -27,20 +29,35 @@ fn damaged(what: &str) -> FormatError {
     FormatError::malformed(format!("the file is truncated, damaged or not ONNX: {what}"))
 }
 
-#[inline]
+#[inline(always)]
 fn take_varint(bytes: &mut &[u8]) -> Result<u64> {
     match **bytes {
         [byte @ ..0x80, ref rest @ ..] => {
             *bytes = rest;
             Ok(byte.into())
         }
-        _ => prost::encoding::decode_varint(bytes).map_err(|_| damaged("a number does not end")),
+        [low, high @ ..0x80, ref rest @ ..] => {
+            *bytes = rest;
+            Ok(u64::from(high) << 7 | u64::from(low & 0x7f))
+        }
+        _ => {
+            let number;
+            (number, *bytes) = split_long_varint(bytes)?;
+            Ok(number)
+        }
     }
+}
+
+/// Kept out of line, so that the callers' slices can stay in registers.
+#[inline(never)]
+fn split_long_varint(mut bytes: &[u8]) -> Result<(u64, &[u8])> {
+    let number = decode_varint(&mut bytes).map_err(|_| damaged("a number does not end"))?;
+    Ok((number, bytes))
 }
 
 impl<'a> Fields<'a> {
     /// The next field. Its payload is not touched, unless it is a varint.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Result<Option<Field<'a>>> {
         if self.0.is_empty() {
             return Ok(None);
