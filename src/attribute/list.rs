@@ -92,8 +92,10 @@ impl PartialEq for Attributes {
 /// Keeps every entry, even a repeated name, so that a verifier can report it.
 impl<Name: Into<SmolStr>> FromIterator<(Name, Attribute)> for Attributes {
     fn from_iter<I: IntoIterator<Item = (Name, Attribute)>>(entries: I) -> Self {
-        let entries: Vec<_> =
-            entries.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        // `collect` would round the common one or two entries up to four.
+        let given = entries.into_iter();
+        let mut entries = Vec::with_capacity(given.size_hint().0);
+        entries.extend(given.map(|(name, value)| (name.into(), value)));
         Self((!entries.is_empty()).then(|| entries.into()))
     }
 }

@@ -4,8 +4,8 @@ use logos::{Lexer, Logos};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
-    #[regex(r"[ \t\r\n]+")]
-    #[regex(r"//[^\n]*", allow_greedy = true)]
+    #[regex(r"[ \t\r\n\u{a0}]+")]
+    #[regex(r"//[^\r\n]*", allow_greedy = true)]
     Blank,
     #[regex(r"[A-Za-z_][A-Za-z0-9_.]*")]
     Word,

@@ -115,6 +115,8 @@ fn shorthands_are_read() {
 fn line_ends_tabs_and_a_byte_order_mark_change_nothing() {
     let saved = format!("\u{feff}{}", EVERYTHING.replace('\n', "\r\n").replace("  ", "\t"));
     assert_eq!(print(&parse(&saved).unwrap()), EVERYTHING);
+    let pasted = EVERYTHING.replace('\n', " // note\r").replace("  ", "\u{a0}");
+    assert_eq!(print(&parse(&pasted).unwrap()), EVERYTHING);
 }
 
 #[test]

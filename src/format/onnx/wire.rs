@@ -134,7 +134,13 @@ impl<'a> Field<'a> {
 
     #[inline]
     pub fn text(self) -> Result<&'a str> {
-        str::from_utf8(self.bytes()?).map_err(|_| damaged("a name is not UTF-8"))
+        let bytes = self.bytes()?;
+        // On short names this test takes a fraction of the time of the general one.
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is valid UTF-8.
+            return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+        }
+        str::from_utf8(bytes).map_err(|_| damaged("a name is not UTF-8"))
     }
 
     #[inline]

@@ -15,7 +15,8 @@ use crate::types::Type;
 /// The attributes of one node or function, as they are read.
 #[derive(Default)]
 pub(super) struct AttributeList {
-    values: Vec<(SmolStr, Attribute)>,
+    /// Gathered inline, so that the node gets one allocation of the exact size.
+    values: SmallVec<[(SmolStr, Attribute); 2]>,
     extras: Vec<(SmolStr, Attribute)>,
     bodies: SmallVec<[GraphId; 2]>,
 }
@@ -26,7 +27,7 @@ impl AttributeList {
         if !self.extras.is_empty() {
             extras.set_record(key::ATTRIBUTES, self.extras.into_iter().collect());
         }
-        self.values.into_iter().collect()
+        if self.values.is_empty() { Attributes::new() } else { self.values.into_iter().collect() }
     }
 }
 
