@@ -4,9 +4,14 @@ mod casts;
 pub(crate) mod classes;
 mod codes;
 mod control;
+mod convolution;
 mod elementwise;
 mod indexing;
+mod linear;
 mod movement;
+mod normalization;
+mod quantization;
+mod random;
 mod reductions;
 mod reshaping;
 mod sources;
@@ -34,5 +39,10 @@ pub(super) fn dialect() -> Dialect {
     reductions::add(&mut ops);
     reshaping::add(&mut ops);
     sources::add(&mut ops);
+    convolution::add(&mut ops);
+    linear::add(&mut ops);
+    normalization::add(&mut ops);
+    quantization::add(&mut ops);
+    random::add(&mut ops);
     ops
 }

@@ -1,0 +1,7 @@
+//! Linear algebra.
+
+mod gemm;
+mod matmul;
+
+pub use gemm::Gemm;
+pub use matmul::MatMul;
