@@ -1,6 +1,7 @@
 //! The dialects that railgraph comes with.
 
 pub mod onnx;
+pub mod railgraph;
 
 use once_cell::sync::Lazy;
 
@@ -12,6 +13,7 @@ pub fn standard() -> &'static Registry {
     static STANDARD: Lazy<Registry> = Lazy::new(|| {
         Registry::default()
             .with_lazy(onnx::DOMAIN, onnx::dialect)
+            .with_lazy(railgraph::DOMAIN, railgraph::dialect)
             .with_alias(onnx::DOMAIN_ALIAS, onnx::DOMAIN)
     });
     &STANDARD

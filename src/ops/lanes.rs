@@ -106,6 +106,22 @@ pub(crate) fn narrow(
     tensor.strided(shape, range.start * strides[axis] as usize, &strides)
 }
 
+/// The slice at `index` along `axis`, without that axis.
+pub(crate) fn slice_at(tensor: &Tensor, axis: usize, index: usize) -> Result<Tensor, TensorError> {
+    let shape = [&tensor.shape()[..axis], &tensor.shape()[axis + 1..]].concat();
+    narrow(tensor, axis, index..index + 1)?.reshaped(shape)
+}
+
+/// Joins tensors of one shape along a new axis.
+pub(crate) fn stack(items: &[Tensor], axis: usize) -> Result<Tensor, TensorError> {
+    let lifted = |item: &Tensor| {
+        let (before, after) = item.shape().split_at(axis.min(item.rank()));
+        item.reshaped([before, &[1], after].concat())
+    };
+    let parts: Vec<Tensor> = items.iter().map(lifted).collect::<Result<_, _>>()?;
+    Tensor::concat(&parts.iter().collect::<Vec<_>>(), axis)
+}
+
 /// Where a box of `part` at `corner` starts within `whole`, if its elements lie there in one run.
 pub(crate) fn run_start(whole: &[usize], corner: &[usize], part: &[usize]) -> Option<usize> {
     let first_long = part.iter().position(|&size| size != 1).map_or(part.len(), |axis| axis + 1);

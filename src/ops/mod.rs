@@ -2,10 +2,12 @@
 
 pub(crate) mod broadcast;
 mod call;
+mod containers;
 mod control;
 mod convolution;
 pub(crate) mod elementwise;
 mod identity;
+mod indexing;
 pub(crate) mod lanes;
 mod linear;
 mod movement;
@@ -20,10 +22,12 @@ mod transpose;
 pub(crate) mod wide;
 
 pub use call::Call;
+pub use containers::*;
 pub use control::*;
 pub use convolution::*;
 pub use elementwise::*;
 pub use identity::Identity;
+pub use indexing::*;
 pub use linear::*;
 pub use movement::*;
 pub use normalization::*;

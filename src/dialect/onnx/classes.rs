@@ -5,7 +5,7 @@ use crate::diag::Fault;
 use crate::dtype::DataType::{self, *};
 use crate::dtype::DataTypeSet;
 use crate::fault;
-use crate::op::{Decode, Emit, Entry, Param};
+use crate::op::{Decode, Draft, Emit, Entry, Param};
 
 pub const FLOATS: DataTypeSet = DataTypeSet::of(&[FLOAT16, FLOAT32, FLOAT64]);
 pub const BFLOAT: DataTypeSet = DataTypeSet::of(&[BFLOAT16]);
@@ -76,4 +76,9 @@ pub fn like_data(cx: &Emit, param: &Param) -> Option<Param> {
 pub fn exact_float(cx: &Emit, param: &Param) -> Option<f32> {
     let [number] = *cx.floats(param).ok()? else { return None };
     Some(number as f32).filter(|&narrow| f64::from(narrow) == number)
+}
+
+/// Sets an integer attribute that has no default, if there is a value for it.
+pub fn with_some(node: Draft, name: &str, value: Option<i64>) -> Draft {
+    value.into_iter().fold(node, |node, value| node.with(name, value))
 }

@@ -1,4 +1,4 @@
-//! Ops that combine or rank the elements along axes.
+//! Ops that combine the elements along axes.
 
 use std::ops::RangeBounds;
 
@@ -6,8 +6,8 @@ use super::classes::*;
 use crate::attribute::AttributeKind::Ints;
 use crate::dtype::DataType::*;
 use crate::dtype::DataTypeSet;
-use crate::op::{Dialect, Entry};
-use crate::ops::{Reduce, ReduceKind};
+use crate::op::{Dialect, Entry, Param};
+use crate::ops::{Cumulative, CumulativeKind, Reduce, ReduceKind};
 
 const REDUCTIONS: [(&str, ReduceKind); 10] = [
     ("ReduceSum", ReduceKind::Sum),
@@ -42,6 +42,43 @@ pub(super) fn add(ops: &mut Dialect) {
         let node = node.with("keepdims", op.keep_dims);
         let node = node.with_unless("noop_with_empty_axes", op.noop_when_empty && !has_axes, false);
         cx.ints_param(node, &op.axes, "axes", axes_operand_since(op.kind))
+    });
+    add_cumulatives(ops);
+}
+
+fn add_cumulatives(ops: &mut Dialect) {
+    for (name, since, kind) in
+        [("CumSum", 11, CumulativeKind::Sum), ("CumProd", 26, CumulativeKind::Prod)]
+    {
+        ops.add(name, since.., "x: T, axis: s32|s64 -> y: T")
+            .types("T", WORDS | DataTypeSet::of(&[FLOAT32, FLOAT64]))
+            .types_since(14, "T", FLOATS | BFLOAT)
+            .default("exclusive", 0)
+            .default("reverse", 0)
+            .decode(move |node| {
+                let (exclusive, reverse) = (node.get("exclusive")?, node.get("reverse")?);
+                Ok(Cumulative { kind, axis: Param::Operand(1), exclusive, reverse })
+            });
+    }
+    ops.add("LogCumSumExp", 29.., "X: T -> Y: T")
+        .types("T", FLOATS | BFLOAT)
+        .default("axis", 0)
+        .decode(|node| {
+            let (kind, axis) = (CumulativeKind::LogSumExp, node.param("axis", 1));
+            Ok(Cumulative { kind, axis, exclusive: false, reverse: false })
+        });
+    ops.emits(|op: &Cumulative, cx| {
+        let node = match op.kind {
+            CumulativeKind::Sum => cx.node_with_first("CumSum", 1).operand(&op.axis),
+            CumulativeKind::Prod => cx.node_with_first("CumProd", 1).operand(&op.axis),
+            CumulativeKind::LogSumExp => cx
+                .node_with_first("LogCumSumExp", 1)
+                .with("axis", *cx.ints(&op.axis).ok()?.first()?),
+        };
+        Some(
+            node.with_unless("exclusive", op.exclusive, false)
+                .with_unless("reverse", op.reverse, false),
+        )
     });
 }
 

@@ -77,7 +77,7 @@ pub(super) fn add(ops: &mut Dialect) {
         .decode(|node| Ok(ShapeOf { start: node.get("start")?, end: node.optional("end")? }));
     ops.emits(|op: &ShapeOf, cx| {
         let node = cx.node("Shape").with_unless("start", op.start, 0);
-        Some(node.with_unless("end", op.end.unwrap_or(i64::MAX), i64::MAX))
+        Some(with_some(node, "end", op.end))
     });
     ops.add("Size", 1.., "data: T -> size: s64")
         .with(movable)

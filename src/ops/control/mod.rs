@@ -1,8 +1,15 @@
 //! Ops that run bodies.
 
 mod branch;
+mod iteration;
+mod repeat;
+mod scan;
+mod sequence_map;
 
 pub use branch::If;
+pub use repeat::Loop;
+pub use scan::{BatchedScan, Scan, ScanAxis};
+pub use sequence_map::SequenceMap;
 
 use crate::diag::Fault;
 use crate::fault;

@@ -58,10 +58,7 @@ impl Pad {
     /// The widths before and after every axis of its operand.
     pub fn resolve(&self, operands: &Operands) -> Result<Vec<(Dim, Dim)>, Stop> {
         let rank = operands.rank(0)?;
-        let axes = match &self.axes {
-            Param::Absent => (0..rank).collect(),
-            axes => operands.axes(axes, rank)?,
-        };
+        let axes = axes_or_all(operands, &self.axes, rank)?;
         let unknown = || vec![Dim::UNKNOWN; 2 * axes.len()].into();
         let pads = operands.dims(&self.pads).unwrap_or_else(|_| unknown());
         if pads.len() != 2 * axes.len() {
@@ -86,7 +83,7 @@ impl Pad {
 }
 
 /// `input` in a result of `shape`, with `befores` elements before it on each axis.
-pub(super) fn padded(
+fn padded(
     input: &Tensor,
     befores: &[i64],
     shape: &[usize],
@@ -150,4 +147,39 @@ impl Op for Pad {
     fn memory(&self, node: &Typed) -> Memory {
         self.embedding_start(node).map_or(Memory::Fresh, |start| Memory::Embeds(smallvec![start]))
     }
+}
+
+/// Crops or zero-pads its operand, evenly on both sides, to the sizes that a second lists.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CenterCropPad {
+    /// The axes to which those sizes apply, if not all.
+    pub axes: Param,
+}
+
+impl Op for CenterCropPad {
+    fn infer(&self, cx: &mut Infer) -> Inferred {
+        let mut shape = cx.shape(0)?.to_vec();
+        let axes = axes_or_all(cx, &self.axes, shape.len())?;
+        let sizes = cx.dims(1).unwrap_or_else(|_| vec![Dim::UNKNOWN; axes.len()].into());
+        if sizes.len() != axes.len() {
+            let fault = fault!(Rank, "has {} sizes for {} axes", sizes.len(), axes.len());
+            return Err(fault.operand(1).into());
+        }
+        for (axis, size) in axes.into_iter().zip(&*sizes) {
+            shape[axis] = size.clone();
+        }
+        cx.set_shape(0, shape)
+    }
+
+    fn run(&self, cx: &mut Run) -> Ran {
+        let (input, shape) = (cx.tensor(0)?, cx.result_shape(0)?);
+        let margin = |(&new, &old): (&usize, &usize)| (new as i64 - old as i64) / 2;
+        let befores = shape.iter().zip(input.shape()).map(margin).collect_vec();
+        let zero = Tensor::zeros(input.dtype(), [])?;
+        cx.set(0, padded(input, &befores, &shape, PadMode::Constant, &zero)?)
+    }
+}
+
+fn axes_or_all(operands: &Operands, axes: &Param, rank: usize) -> Result<Vec<usize>, Stop> {
+    if axes.is_present() { operands.axes(axes, rank) } else { Ok((0..rank).collect()) }
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::places::{Places, check_elements, shape_of_slices};
 use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
 use crate::ops::lanes::{
     check_indices, index_within, input_and_axis, resized, run_start, take_along,
@@ -48,5 +49,48 @@ impl Op for Gather {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.view_start(node).map_or(Memory::Fresh, Memory::view_from)
+    }
+}
+
+/// Picks an element for each of its second operand: the one at the same place, except that its
+/// index along `axis` is the one given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GatherElements {
+    /// The axis.
+    pub axis: i64,
+}
+
+impl Op for GatherElements {
+    fn infer(&self, cx: &mut Infer) -> Inferred {
+        check_elements(cx, self.axis)?;
+        cx.copy_shape(0, 1)?;
+        cx.move_elements(self, 0..1)
+    }
+
+    fn run(&self, cx: &mut Run) -> Ran {
+        let ((data, axis), indices) = (input_and_axis(cx, self.axis)?, cx.tensor(1)?);
+        let Places { starts, run_len } = Places::of_elements(data, indices, axis)?;
+        cx.set(0, data.take(starts, run_len, indices.shape())?)
+    }
+}
+
+/// Picks a slice for each row of its second operand, which lists that slice's leading indices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GatherND {
+    /// How many leading axes both operands share, and the rows leave out.
+    pub batch_rank: usize,
+}
+
+impl Op for GatherND {
+    fn infer(&self, cx: &mut Infer) -> Inferred {
+        let shape = shape_of_slices(cx, self.batch_rank)?;
+        cx.set_shape(0, shape)?;
+        cx.move_elements(self, 0..1)
+    }
+
+    fn run(&self, cx: &mut Run) -> Ran {
+        let data = cx.tensor(0)?;
+        let Places { starts, run_len } = Places::of_slices(data, cx.tensor(1)?, self.batch_rank)?;
+        cx.set(0, data.take(starts, run_len, cx.result_shape(0)?)?)
     }
 }
