@@ -33,10 +33,7 @@ pub struct CastOptions {
 
 impl Default for CastOptions {
     fn default() -> Self {
-        Self {
-            saturate: true,
-            round_mode: RoundMode::Up,
-        }
+        Self { saturate: true, round_mode: RoundMode::Up }
     }
 }
 
@@ -49,8 +46,9 @@ impl Tensor {
     /// Converts the elements to `dtype`.
     ///
     /// Integers wrap around. A float is truncated to an integer; out of range, where ONNX defines
-    /// no result, it saturates at 32 or 64 bits and then wraps. A complex number gives its real
-    /// part. The only values that fail are strings that spell no number.
+    /// no result, it saturates at 32 or 64 bits and then wraps, or as in ONNX's node tests gives 0
+    /// in a type narrower than a byte. A complex number gives its real part. The only values that fail
+    /// are strings that spell no number.
     pub fn cast_with(&self, dtype: DataType, options: CastOptions) -> Result<Self> {
         use DataType::*;
         match (self.dtype(), dtype) {
@@ -80,21 +78,14 @@ impl Tensor {
     pub fn to_ints(&self) -> Result<Vec<i64>> {
         let found = self.dtype();
         if !found.is_integer() && found != DataType::BOOL {
-            return Err(UnexpectedDataType {
-                expected: "integer",
-                found,
-            }
-            .into());
+            return Err(UnexpectedDataType { expected: "integer", found }.into());
         }
         let values = self.cast(DataType::S64)?.view::<i64>()?.into_owned();
         if found == DataType::U64
             && let Some(wrapped) = values.iter().find(|&&value| value < 0)
         {
             let value = wrapped.cast_unsigned().to_string();
-            return Err(TensorError::Conversion {
-                value,
-                dtype: DataType::S64,
-            });
+            return Err(TensorError::Conversion { value, dtype: DataType::S64 });
         }
         Ok(values)
     }
@@ -103,11 +94,7 @@ impl Tensor {
     pub fn to_floats(&self) -> Result<Vec<f64>> {
         let found = self.dtype();
         if found.is_complex() || found == DataType::STRING {
-            return Err(UnexpectedDataType {
-                expected: "real",
-                found,
-            }
-            .into());
+            return Err(UnexpectedDataType { expected: "real", found }.into());
         }
         Ok(self.cast(DataType::FLOAT64)?.view::<f64>()?.into_owned())
     }
@@ -181,11 +168,7 @@ impl Wide {
     }
 
     fn imaginary(self) -> f64 {
-        if let Self::Complex(value) = self {
-            value.im
-        } else {
-            0.0
-        }
+        if let Self::Complex(value) = self { value.im } else { 0.0 }
     }
 }
 
@@ -219,7 +202,11 @@ convert!(i32, i64, u32, u64: |value| Wide::Integer(value.into()), |wide, _| matc
 convert!(i8, i16, u8, u16: |value| Wide::Integer(value.into()), |wide, options| i32::from_wide(wide, options) as Self);
 convert!(Int2, Int4, Uint2, Uint4:
     |value| Wide::Integer(value.get().into()),
-    |wide, options| Self::from_bits(u8::from_wide(wide, options))
+    |wide, options| match Self::from_bits(u8::from_wide(wide, options)) {
+        wrapped if matches!(wide, Wide::Integer(_)) => wrapped,
+        exact if f64::from(exact.get()) == wide.real().trunc() => exact,
+        _ => Self::from_bits(0),
+    }
 );
 convert!(bool: |value| Wide::Integer(value.into()), |wide, _| wide.real() != 0.0 || wide.imaginary() != 0.0);
 convert!(f16, bf16, f32: |value| Wide::Single(value.widen()), |wide, _| Number::from_f64(wide.real()));
@@ -263,10 +250,7 @@ impl Convert for ByteString {
             _ if target == DataType::FLOAT32 => text.parse().map(Wide::Single),
             _ => text.parse().map(Wide::Double),
         };
-        number.map_err(|_| TensorError::Conversion {
-            value: format!("{self:?}"),
-            dtype: target,
-        })
+        number.map_err(|_| TensorError::Conversion { value: format!("{self:?}"), dtype: target })
     }
 
     fn from_wide(wide: Wide, _options: CastOptions) -> Self {

@@ -5,6 +5,7 @@ mod dtype;
 mod math;
 mod numpy;
 mod onnx;
+mod ops;
 mod output;
 mod tensor;
 mod text;

@@ -6,7 +6,7 @@ use crate::dtype::DataType;
 use crate::fault;
 use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, RunError, Stop, Typed};
 use crate::tensor::{CastOptions, Tensor, TensorError};
-use crate::types::Contents;
+use crate::types::{Contents, Fact, MAX_TRACKED_ELEMENTS};
 
 /// Converts each element to another dtype.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,16 @@ impl Op for CastLike {
             cx.set_dtype(0, None);
             return cx.copy_shape(0, 0);
         };
-        Cast { to, options: self.options }.infer(cx)
+        let cast = Cast { to, options: self.options };
+        // The second operand need not be a constant for the result to be one.
+        if let Ok(input) = cx.constant(0)
+            && input.len() <= MAX_TRACKED_ELEMENTS
+            && cast.is_portable(input).unwrap_or(false)
+            && let Ok(result) = input.cast_with(to, self.options)
+        {
+            return cx.set(0, Fact::constant(result));
+        }
+        cast.infer(cx)
     }
 
     fn run(&self, cx: &mut Run) -> Ran {

@@ -1,8 +1,8 @@
 //! Taking evenly spaced elements along axes.
 
-use itertools::{Itertools, izip};
+use itertools::{Itertools, chain, izip};
 
-use crate::dim::Dim;
+use crate::dim::{Dim, Symbol};
 use crate::fault;
 use crate::op::{Infer, Inferred, Memory, Op, Operands, Param, Ran, Run, RunError, Stop, Typed};
 use crate::ops::lanes::run_start;
@@ -45,6 +45,31 @@ impl AxisSlice {
 
     /// `start..end` in steps, on an axis of `size`.
     pub fn new(size: &Dim, start: &Dim, end: &Dim, step: &Dim) -> Self {
+        let exact = Self::between(size, start, end, step, from_start);
+        if exact.length.complexity() <= 1 {
+            return exact;
+        }
+        // A bound such as `n - 1` or `-n` changes sign only where a symbol is 0. If the length comes
+        // out the same there, its usual sign gives the same length in a plainer form.
+        let usual = Self::between(size, start, end, step, usually_from_start).length;
+        let agrees_without = |empty: &Symbol| {
+            let at_zero =
+                |dim: &Dim| dim.substitute(&|symbol| (symbol == empty).then_some(Dim::ZERO));
+            at_zero(&usual).prove_eq(&at_zero(&exact.length)).holds()
+        };
+        let is_plainer = usual.complexity() < exact.length.complexity()
+            && !usual.is_unknown()
+            && chain(start.symbols(), end.symbols()).all(agrees_without);
+        if is_plainer { Self { length: usual, ..exact } } else { exact }
+    }
+
+    fn between(
+        size: &Dim,
+        start: &Dim,
+        end: &Dim,
+        step: &Dim,
+        from_start: fn(&Dim, &Dim, i64) -> Dim,
+    ) -> Self {
         let clamp = |index: Dim, low: i64, high: &Dim| index.maximum(&low.into()).minimum(high);
         let (start, distance, stride) = match step.as_int() {
             Some(step @ ..0) => {
@@ -77,6 +102,15 @@ fn from_start(bound: &Dim, size: &Dim, lowest: i64) -> Dim {
         // Where the bound is negative, the axis is too short for the end to lie past `lowest`.
         _ if size.prove_le(&(bound.maximum(&Dim::ZERO) + (lowest + 1))).holds() => bound.clone(),
         _ => bound + size * (-bound).maximum(&Dim::ZERO).minimum(&Dim::ONE),
+    }
+}
+
+/// Like [`from_start`], but right only while no symbol of the bound is 0.
+fn usually_from_start(bound: &Dim, size: &Dim, lowest: i64) -> Dim {
+    match bound.as_int() {
+        None if (bound + 1).is_positive_unless_empty() => bound.clone(),
+        None if (-bound).is_positive_unless_empty() => bound + size,
+        _ => from_start(bound, size, lowest),
     }
 }
 
@@ -120,7 +154,7 @@ impl Slice {
 }
 
 /// The elements that `slices`, whose parts are all numbers, take of `input`.
-pub(crate) fn sliced(input: &Tensor, slices: &[AxisSlice]) -> Result<Tensor, RunError> {
+fn sliced(input: &Tensor, slices: &[AxisSlice]) -> Result<Tensor, RunError> {
     let (mut shape, mut offset, mut strides) = (Sizes::new(), 0, input.strides());
     for (slice, stride) in slices.iter().zip(&mut strides) {
         let length = slice.length.as_usize().ok_or(RunError::Incomplete)?;
@@ -146,5 +180,29 @@ impl Op for Slice {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.view_start(node).map_or(Memory::Fresh, Memory::view_from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::iproduct;
+
+    use super::*;
+
+    #[test]
+    fn symbolic_lengths_hold_for_every_size() {
+        let (n, m) = (Dim::named("n"), Dim::named("m"));
+        let mut bounds = [0, 2, -1, -3, i64::MAX, i64::MIN].map(Dim::from).to_vec();
+        bounds.extend([n.clone(), &n - 1, -&n, &m - 2, &n - &m]);
+        for (size, start, end, step) in iproduct!([&n, &m], &bounds, &bounds, [1, 2, -1, -2]) {
+            let length = AxisSlice::new(size, start, end, &step.into()).length;
+            for (n, m) in iproduct!(0..4, 0..4) {
+                let value_of =
+                    |symbol: &Symbol| if *symbol == Symbol::Named("n".into()) { n } else { m };
+                let at = |dim: &Dim| dim.substitute(&|symbol| Some(value_of(symbol).into()));
+                let wanted = AxisSlice::new(&at(size), &at(start), &at(end), &step.into()).length;
+                assert_eq!(at(&length), wanted, "{start}:{end}:{step} of {size} at {n}, {m}");
+            }
+        }
     }
 }
