@@ -103,6 +103,14 @@ impl Draft {
         if value == default { self } else { self.with(name, value) }
     }
 
+    /// Sets an attribute if there is a value for it.
+    pub fn with_some(self, name: &str, value: Option<impl Into<Attribute>>) -> Self {
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
+    }
+
     /// Adds a setting as the next operand.
     pub fn operand(mut self, param: &Param) -> Self {
         self.operands.push(match param {

@@ -1,5 +1,6 @@
 //! The semantics of ops, which dialects share.
 
+mod attention;
 pub(crate) mod broadcast;
 mod call;
 mod containers;
@@ -14,13 +15,16 @@ mod movement;
 mod normalization;
 mod quantization;
 mod random;
+mod recurrent;
 mod reduction;
 mod reshape;
+mod sampling;
 mod sources;
 pub(crate) mod support;
 mod transpose;
 pub(crate) mod wide;
 
+pub use attention::*;
 pub use call::Call;
 pub use containers::*;
 pub use control::*;
@@ -33,7 +37,9 @@ pub use movement::*;
 pub use normalization::*;
 pub use quantization::*;
 pub use random::*;
+pub use recurrent::*;
 pub use reduction::*;
 pub use reshape::Reshape;
+pub use sampling::*;
 pub use sources::*;
 pub use transpose::Transpose;

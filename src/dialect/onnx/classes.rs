@@ -10,6 +10,8 @@ use crate::op::{Decode, Draft, Emit, Entry, Param};
 pub const FLOATS: DataTypeSet = DataTypeSet::of(&[FLOAT16, FLOAT32, FLOAT64]);
 pub const BFLOAT: DataTypeSet = DataTypeSet::of(&[BFLOAT16]);
 pub const ALL_FLOATS: DataTypeSet = FLOATS.union(BFLOAT);
+/// The floats of 16 and 32 bits.
+pub const NARROW_FLOATS: DataTypeSet = DataTypeSet::of(&[FLOAT16, BFLOAT16, FLOAT32]);
 pub const BYTES: DataTypeSet = DataTypeSet::of(&[S8, U8]);
 pub const SIGNED: DataTypeSet = DataTypeSet::of(&[S8, S16, S32, S64]);
 pub const UNSIGNED: DataTypeSet = DataTypeSet::of(&[U8, U16, U32, U64]);

@@ -1,5 +1,6 @@
 //! ONNX's default domain.
 
+mod attention;
 mod casts;
 pub(crate) mod classes;
 mod codes;
@@ -15,8 +16,10 @@ mod quantization;
 mod random;
 mod ranking;
 mod rearranging;
+mod recurrent;
 mod reductions;
 mod reshaping;
+mod resize;
 mod sources;
 
 use std::ops::RangeInclusive;
@@ -50,5 +53,8 @@ pub(super) fn dialect() -> Dialect {
     normalization::add(&mut ops);
     quantization::add(&mut ops);
     random::add(&mut ops);
+    attention::add(&mut ops);
+    recurrent::add(&mut ops);
+    resize::add(&mut ops);
     ops
 }

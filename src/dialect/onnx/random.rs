@@ -1,12 +1,86 @@
 //! Ops that draw random numbers.
 
-use super::classes::{BFLOAT, FLOAT8S, FLOATS, and_bfloat};
-use crate::attribute::AttributeKind::Int;
-use crate::op::{Dialect, Param};
-use crate::ops::Dropout;
+use super::classes::{BFLOAT, CLASSIC, FLOAT8S, FLOATS, NUMBERS, and_bfloat, dtype_attribute};
+use super::code_of;
+use crate::attribute::AttributeKind::{Float, Int, Ints};
+use crate::diag::Fault;
+use crate::dtype::DataType::{BOOL, FLOAT32, S32};
+use crate::op::{Decode, Dialect, Entry, Param};
+use crate::ops::{Distribution, Dropout, Multinomial, Random};
 
 pub(super) fn add(ops: &mut Dialect) {
     add_dropout(ops);
+    add_draws(
+        ops,
+        ["RandomUniform", "RandomUniformLike"],
+        [("low", 0.0), ("high", 1.0)],
+        |low, high| Distribution::Uniform { low, high },
+    );
+    add_draws(
+        ops,
+        ["RandomNormal", "RandomNormalLike"],
+        [("mean", 0.0), ("scale", 1.0)],
+        |mean, scale| Distribution::Normal { mean, scale },
+    );
+
+    ops.add("Bernoulli", 15.., "input: T -> output: T2")
+        .with(seeded)
+        .types("T2", NUMBERS | BFLOAT | BOOL.into())
+        .optional("dtype", Int)
+        .decode(|node| decode_random(node, Distribution::Bernoulli));
+
+    ops.add("Multinomial", 7.., "input: T -> output: s32|s64")
+        .with(seeded)
+        .default("dtype", code_of(S32))
+        .default("sample_size", 1)
+        .decode(|node| {
+            let dtype = dtype_attribute(node, "dtype")?.unwrap_or(S32);
+            Ok(Multinomial {
+                samples: node.get("sample_size")?,
+                dtype,
+                seed: node.optional("seed")?,
+            })
+        });
+}
+
+fn seeded(entry: Entry<'_>) -> Entry<'_> {
+    entry.with(and_bfloat(FLOATS, 22)).optional("seed", Float)
+}
+
+/// Adds the op that is given a shape, and the one that takes its operand's.
+fn add_draws(
+    ops: &mut Dialect,
+    [shaped, like]: [&'static str; 2],
+    [first, second]: [(&'static str, f32); 2],
+    distribution: fn(f32, f32) -> Distribution,
+) {
+    let decode = move |node: &Decode| {
+        decode_random(node, distribution(node.get(first.0)?, node.get(second.0)?))
+    };
+    ops.add(shaped, 1.., "-> output: T")
+        .with(seeded)
+        .default(first.0, first.1)
+        .default(second.0, second.1)
+        .default("dtype", code_of(FLOAT32))
+        .required("shape", Ints)
+        .decode(decode);
+    ops.add(like, 1.., "input: T1 -> output: T")
+        .with(seeded)
+        .types("T1", CLASSIC)
+        .types_since(22, "T1", BFLOAT)
+        .default(first.0, first.1)
+        .default(second.0, second.1)
+        .optional("dtype", Int)
+        .decode(decode);
+}
+
+fn decode_random(node: &Decode, distribution: Distribution) -> Result<Random, Fault> {
+    Ok(Random {
+        distribution,
+        shape: node.optional("shape")?,
+        dtype: dtype_attribute(node, "dtype")?,
+        seed: node.optional("seed")?,
+    })
 }
 
 fn add_dropout(ops: &mut Dialect) {
@@ -44,7 +118,6 @@ fn add_dropout(ops: &mut Dialect) {
         if op.is_inference() {
             return Some(node);
         }
-        let node = node.operand(&op.ratio).operand(&op.training);
-        Some(op.seed.into_iter().fold(node, |node, seed| node.with("seed", seed)))
+        Some(node.operand(&op.ratio).operand(&op.training).with_some("seed", op.seed))
     });
 }

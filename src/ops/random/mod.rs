@@ -1,7 +1,9 @@
 //! Ops that draw random numbers.
 
+mod draw;
 mod dropout;
 
+pub use draw::{Distribution, Multinomial, Random};
 pub use dropout::Dropout;
 
 use fastrand::Rng;
