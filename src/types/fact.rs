@@ -31,6 +31,8 @@ pub enum Contents {
     /// They are whole numbers that follow from the input sizes, in row-major order. Some may be
     /// [`Dim::UNKNOWN`].
     Symbolic(Arc<[Dim]>),
+    /// They are floats near such numbers over positive integers, as sizes are before rounding.
+    Fractions(Arc<[(Dim, i64)]>),
 }
 
 impl From<Type> for Fact {
@@ -80,7 +82,7 @@ impl Fact {
                 whole_numbers(tensor).map(Cow::Owned)
             }
             Contents::Constant(_) => None,
-            Contents::Unknown => {
+            Contents::Unknown | Contents::Fractions(_) => {
                 let count =
                     self.ty.element_count().filter(|&count| count <= MAX_TRACKED_ELEMENTS)?;
                 Some(Cow::Owned(vec![Dim::UNKNOWN; count]))
@@ -101,6 +103,7 @@ impl Fact {
         };
         let contents = match (&self.contents, &other.contents) {
             (Contents::Constant(_), _) | (_, Contents::Unknown) => None,
+            (Contents::Symbolic(_) | Contents::Fractions(_), Contents::Fractions(_)) => None,
             (Contents::Symbolic(own), Contents::Symbolic(other)) => {
                 refine_dims(own, other).map(Contents::Symbolic)
             }

@@ -4,6 +4,7 @@ mod binary;
 mod cast;
 mod clip;
 mod compare;
+mod fractions;
 pub(crate) mod real;
 mod select;
 mod unary;
