@@ -1,6 +1,7 @@
 //! A neural-network graph IR.
 
 pub mod attribute;
+pub mod compile;
 pub mod diag;
 pub mod dialect;
 pub mod dim;
@@ -12,6 +13,7 @@ pub mod ir;
 pub mod math;
 pub mod op;
 pub mod ops;
+pub mod passes;
 pub mod plan;
 pub mod region;
 pub mod render;

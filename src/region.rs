@@ -125,10 +125,7 @@ fn check(holds: bool, violation: impl FnOnce() -> Violation) -> Result<(), Expec
     if holds {
         return Ok(());
     }
-    Err(ExpectError {
-        location: Location::caller(),
-        violation: Box::new(violation()),
-    })
+    Err(ExpectError { location: Location::caller(), violation: Box::new(violation()) })
 }
 
 /// Fails with `message` unless `condition` holds.
@@ -141,9 +138,7 @@ pub fn expect(condition: bool, message: impl fmt::Display) -> Result<(), ExpectE
 #[track_caller]
 pub fn expect_axis_aligned(a: &Region, b: &Region, axis: usize) -> Result<(), ExpectError> {
     let aligned = axis < a.rank().min(b.rank()) && a.axis(axis) == b.axis(axis);
-    check(aligned, || {
-        Violation::NotAligned(a.clone(), b.clone(), axis)
-    })
+    check(aligned, || Violation::NotAligned(a.clone(), b.clone(), axis))
 }
 
 /// Fails unless every lower bound is 0, as when each worker has a whole copy of a tensor.
@@ -167,17 +162,11 @@ mod tests {
 
     #[test]
     fn alignment_needs_both_bounds_on_an_axis_that_exists() {
-        let (a, b) = (
-            Region::new([0..4, 2..6, 1..3]),
-            Region::new([0..5, 2..6, 0..3]),
-        );
+        let (a, b) = (Region::new([0..4, 2..6, 1..3]), Region::new([0..5, 2..6, 0..3]));
         let aligned = [0, 1, 2, 3].map(|axis| expect_axis_aligned(&a, &b, axis).is_ok());
         assert_eq!(aligned, [false, true, false, false]);
         assert_eq!(
-            expect_axis_aligned(&a, &b, 0)
-                .unwrap_err()
-                .violation
-                .to_string(),
+            expect_axis_aligned(&a, &b, 0).unwrap_err().violation.to_string(),
             "[0..4, 2..6, 1..3] and [0..5, 2..6, 0..3] are not aligned on axis 0"
         );
     }

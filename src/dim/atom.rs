@@ -25,6 +25,11 @@ pub enum Atom {
 }
 
 impl Atom {
+    /// The atom as an expression of its own.
+    pub fn to_dim(&self) -> Dim {
+        Dim::from_atom(self.clone())
+    }
+
     /// The function's arguments. A symbol has none.
     pub fn arguments(&self) -> &[Dim] {
         match self {

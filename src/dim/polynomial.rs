@@ -39,6 +39,11 @@ impl Term {
         &self.factors
     }
 
+    /// The term as an expression of its own.
+    pub fn to_dim(&self) -> Dim {
+        Dim::from_term(self.clone())
+    }
+
     pub(super) fn new(coefficient: i64, atom: Atom) -> Term {
         let factors = smallvec![atom];
         Term { factors, coefficient }

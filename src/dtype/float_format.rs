@@ -40,12 +40,7 @@ impl FloatFormat {
     pub const E2M1: Self = Self::new(2, 1, 1, Specials::None);
 
     const fn new(exponent_bits: u32, mantissa_bits: u32, bias: i32, specials: Specials) -> Self {
-        Self {
-            exponent_bits,
-            mantissa_bits,
-            bias,
-            specials,
-        }
+        Self { exponent_bits, mantissa_bits, bias, specials }
     }
 
     pub const fn is_signed(self) -> bool {
@@ -70,11 +65,7 @@ impl FloatFormat {
     }
 
     pub fn lowest(self) -> f64 {
-        if self.is_signed() {
-            -self.highest()
-        } else {
-            self.least_positive()
-        }
+        if self.is_signed() { -self.highest() } else { self.least_positive() }
     }
 
     fn least_positive(self) -> f64 {
@@ -133,11 +124,7 @@ impl FloatFormat {
     /// NaN or the highest value: the first of these that the format has.
     #[inline]
     pub fn encode(self, value: f64, saturate: bool) -> u64 {
-        let sign = if value.is_sign_negative() {
-            self.sign_bit()
-        } else {
-            0
-        };
+        let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
         if value.is_nan() {
             return self.nan(sign);
         }
@@ -178,9 +165,7 @@ pub(crate) fn round_to_odd(value: i128) -> f64 {
     let magnitude = value.unsigned_abs();
     let excess = (u128::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
     let inexact = magnitude.trailing_zeros() < excess;
-    let rounded = libm::ldexp(
-        (magnitude >> excess | u128::from(inexact)) as u64 as f64,
-        excess as i32,
-    );
+    let rounded =
+        libm::ldexp((magnitude >> excess | u128::from(inexact)) as u64 as f64, excess as i32);
     if value < 0 { -rounded } else { rounded }
 }

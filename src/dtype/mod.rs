@@ -185,9 +185,7 @@ impl DataType {
         if self == other {
             return true;
         }
-        let integers = other
-            .integer_range()
-            .or((other == DataType::BOOL).then_some(0..=1));
+        let integers = other.integer_range().or((other == DataType::BOOL).then_some(0..=1));
         match (self.properties().kind, other.properties().kind) {
             (Kind::Float(ours) | Kind::Complex(ours), Kind::Float(theirs))
             | (Kind::Complex(ours), Kind::Complex(theirs)) => ours.includes(theirs),

@@ -47,21 +47,13 @@ pub trait Number: Scalar + Pod + PartialOrd + Display {
     /// The lesser value, or NaN if either is.
     #[inline]
     fn lesser(self, other: Self) -> Self {
-        if other < self || other.partial_cmp(&other).is_none() {
-            other
-        } else {
-            self
-        }
+        if other < self || other.partial_cmp(&other).is_none() { other } else { self }
     }
 
     /// The greater value, or NaN if either is.
     #[inline]
     fn greater(self, other: Self) -> Self {
-        if other > self || other.partial_cmp(&other).is_none() {
-            other
-        } else {
-            self
-        }
+        if other > self || other.partial_cmp(&other).is_none() { other } else { self }
     }
 }
 
@@ -160,15 +152,7 @@ macro_rules! half_float {
 }
 
 integers!(i8, i16, i32, i64, u8, u16, u32, u64);
-float!(
-    f32 as f32,
-    Self::from,
-    0.0,
-    1.0,
-    |value| value as f32,
-    |value| value as f32
-);
-float!(f64 as f64, Self::from, 0.0, 1.0, Self::from, |value| value
-    as f64);
+float!(f32 as f32, Self::from, 0.0, 1.0, |value| value as f32, |value| value as f32);
+float!(f64 as f64, Self::from, 0.0, 1.0, Self::from, |value| value as f64);
 half_float!(f16, FloatFormat::HALF);
 half_float!(bf16, FloatFormat::BRAIN);

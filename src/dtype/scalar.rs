@@ -9,10 +9,8 @@ use bytes::Bytes;
 
 use super::*;
 
-const _: () = assert!(
-    cfg!(target_endian = "little"),
-    "little-endian model data is viewed in place"
-);
+const _: () =
+    assert!(cfg!(target_endian = "little"), "little-endian model data is viewed in place");
 
 /// The Rust type of one [`DataType`]'s elements. It cannot be implemented outside this crate.
 pub trait Scalar:
@@ -76,13 +74,9 @@ macro_rules! stored_as_is {
     )*};
 }
 
-stored_as_is!(
-    Int2, Int4, i8, i16, i32, i64, Uint2, Uint4, u8, u16, u32, u64
-);
+stored_as_is!(Int2, Int4, i8, i16, i32, i64, Uint2, Uint4, u8, u16, u32, u64);
 stored_as_is!(f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
-stored_as_is!(
-    F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, F8E8M0, F4E2M1, F6E2M3, F6E3M2
-);
+stored_as_is!(F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, F8E8M0, F4E2M1, F6E2M3, F6E3M2);
 
 impl Stored for bool {
     type Raw = u8;

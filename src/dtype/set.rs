@@ -52,9 +52,7 @@ impl DataTypeSet {
 
     /// The members, in the order of [`DataType::ALL`].
     pub fn iter(self) -> impl Iterator<Item = DataType> {
-        DataType::ALL
-            .into_iter()
-            .filter(move |&dtype| self.contains(dtype))
+        DataType::ALL.into_iter().filter(move |&dtype| self.contains(dtype))
     }
 }
 

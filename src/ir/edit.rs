@@ -225,6 +225,22 @@ impl Module {
         }
     }
 
+    /// Gives a node another op, attributes and operands. It keeps its results, bodies and name.
+    pub fn respell(
+        &mut self,
+        node: NodeId,
+        op_name: OpName,
+        attributes: Attributes,
+        operands: &[Option<ValueId>],
+    ) {
+        self.clear_operands(node);
+        for (position, &operand) in operands.iter().enumerate() {
+            self.set_operand(node, position, operand);
+        }
+        self.nodes[node].op_name = op_name;
+        *self.attributes_mut(node) = attributes;
+    }
+
     /// Starts `module.replace(a).with(b)`, which makes every reader of `a` read `b`.
     pub fn replace(&mut self, old: ValueId) -> Replace<'_> {
         Replace { module: self, old }

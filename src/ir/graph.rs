@@ -3,8 +3,9 @@
 use std::{fmt, iter};
 
 use super::storage::GraphData;
-use super::{Dependencies, GraphId, Import, Module, Node, Value};
-use crate::attribute::Attributes;
+use super::{Definition, Dependencies, GraphId, Import, Module, Node, Value};
+use crate::attribute::{Attributes, FromAttribute};
+use crate::tensor::Tensor;
 use crate::types::Type;
 
 /// What a file says about a graph's output, apart from the value that provides it.
@@ -77,6 +78,19 @@ impl<'m> Graph<'m> {
         self.inputs()
             .chain(self.locals())
             .chain(self.nodes().flat_map(|node| node.results().flatten()))
+    }
+
+    /// The tensors that the graph holds: as constants, variables, defaults or attributes.
+    pub fn stored_tensors(self) -> impl Iterator<Item = &'m Tensor> {
+        let in_values =
+            self.inputs().chain(self.locals()).filter_map(|value| match value.definition() {
+                Definition::Constant(tensor) => Some(tensor),
+                Definition::Input(tensor) | Definition::Variable(tensor) => tensor.as_ref(),
+                _ => None,
+            });
+        let attributes = self.nodes().flat_map(|node| node.attributes().iter());
+        in_values
+            .chain(attributes.filter_map(|(_, attribute)| <&Tensor>::from_attribute(attribute)))
     }
 
     /// The nodes, in the order that they run.

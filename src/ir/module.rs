@@ -182,6 +182,15 @@ impl Module {
         self.stored_graphs().iter().map(|graph| graph.node_count()).sum()
     }
 
+    /// The bytes of the constants, variables and defaults that a file holds, those in attributes included.
+    pub fn stored_bytes(&self) -> u64 {
+        self.stored_graphs()
+            .into_iter()
+            .flat_map(Graph::stored_tensors)
+            .map(|tensor| tensor.byte_len() as u64)
+            .sum()
+    }
+
     /// The value called `name`, in the outermost graph that has one.
     pub fn find_value(&self, name: &str) -> Option<Value<'_>> {
         self.graphs().into_iter().flat_map(Graph::values).find(|value| value.name() == name)

@@ -202,6 +202,18 @@ impl<'m> Node<'m> {
         self.op().map_or(Memory::Fresh, |op| op.memory(&self.typed()))
     }
 
+    /// The first operand, if the node's one result is all of that operand's elements, in order.
+    pub fn reshaped_operand(self) -> Option<Value<'m>> {
+        let (operand, result) = (self.operand(0)?, self.result(0)?);
+        let is_alike = result.dtype() == operand.dtype()
+            && result.ty().quantization() == operand.ty().quantization();
+        let is_view = self.results().flatten().count() == 1
+            && is_alike
+            && self.memory() == Memory::view_from(0);
+        (is_view && (self.op()?.keeps_count() || result.ty().has_count_of(operand.ty())))
+            .then_some(operand)
+    }
+
     /// The nodes of the source model that this one came from: itself, unless it replaced others.
     pub fn origins(self) -> Vec<Node<'m>> {
         let (mut origins, mut pending, mut seen) =

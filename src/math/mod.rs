@@ -115,20 +115,8 @@ fn apply<T: Elementwise>(
     left: &mut T,
     right: Operand<'_, T>,
 ) -> Result<(), MathError> {
-    left.update(
-        Operation {
-            function,
-            store: false,
-        },
-        right.part(|whole| whole),
-    )?;
-    left.update(
-        Operation {
-            function,
-            store: true,
-        },
-        right,
-    )
+    left.update(Operation { function, store: false }, right.part(|whole| whole))?;
+    left.update(Operation { function, store: true }, right)
 }
 
 macro_rules! binary_functions {

@@ -82,11 +82,7 @@ pub(super) fn percent_diff(a: Value, b: Value) -> f64 {
         _ if a.as_f64() == b.as_f64() => 0.0,
         _ => (a.as_f64() - b.as_f64()).abs(),
     };
-    if difference == 0.0 {
-        0.0
-    } else {
-        100.0 * (difference / b.as_f64().abs())
-    }
+    if difference == 0.0 { 0.0 } else { 100.0 * (difference / b.as_f64().abs()) }
 }
 
 impl<T: Copy + Into<Value>> Operand<'_, T> {

@@ -25,9 +25,6 @@ impl Infer<'_> {
     pub fn keep_elements(&mut self) -> Inferred {
         match &self.fact(0)?.contents {
             Contents::Symbolic(elements) => self.set_elements(0, elements.to_vec()),
-            contents @ Contents::Fractions(_) => {
-                self.set(0, Fact { ty: self.result(0)?.ty.clone(), contents: contents.clone() })
-            }
             Contents::Constant(_) | Contents::Unknown => Ok(()),
         }
     }

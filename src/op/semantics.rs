@@ -46,6 +46,12 @@ pub trait Op: Any + Debug + Send + Sync {
         Memory::Fresh
     }
 
+    /// Whether the first result has as many elements as the first operand, even where their types
+    /// do not show it.
+    fn keeps_count(&self) -> bool {
+        false
+    }
+
     /// The multiplications in the op's matrix products and convolutions, if they are known.
     fn multiplications(&self, _node: &Typed) -> Option<Dim> {
         Some(Dim::ZERO)

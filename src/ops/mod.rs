@@ -40,6 +40,7 @@ pub use random::*;
 pub use recurrent::*;
 pub use reduction::*;
 pub use reshape::Reshape;
+pub(crate) use reshape::vanishes_with;
 pub use sampling::*;
 pub use sources::*;
 pub use transpose::Transpose;

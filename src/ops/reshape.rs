@@ -58,7 +58,7 @@ impl Reshape {
 }
 
 /// Whether `dim` is 0 whenever `entry` is.
-fn vanishes_with(dim: &Dim, entry: &Dim) -> bool {
+pub(crate) fn vanishes_with(dim: &Dim, entry: &Dim) -> bool {
     dim.exact_div(entry).is_some()
         || Dim::ZERO.prove_lt(entry).holds()
         || dim.prove_le(entry).holds()
@@ -114,6 +114,10 @@ impl Op for Reshape {
 
     fn run(&self, cx: &mut Run) -> Ran {
         cx.set(0, cx.tensor(0)?.reshaped(cx.result_shape(0)?)?)
+    }
+
+    fn keeps_count(&self) -> bool {
+        true
     }
 
     fn memory(&self, _: &Typed) -> Memory {

@@ -1,3 +1,6 @@
 //! Showing a graph to people and to other programs.
 
+pub mod c_header;
 pub mod json;
+pub mod plan_csv;
+pub mod plan_json;

@@ -35,6 +35,7 @@ mod patch;
 mod phase;
 mod replacement;
 mod rewriter;
+mod savings;
 mod vocabulary;
 
 pub use pass::{Pass, Rules};

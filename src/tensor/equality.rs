@@ -14,16 +14,9 @@ const CHUNK_LEN: usize = 64 * 1024;
 
 /// The head, middle and tail of `len` items, or all of them if they are few.
 fn sample(len: usize) -> impl Iterator<Item = Range<usize>> {
-    let (count, width) = if len <= 4 * SAMPLE_LEN {
-        (1, len)
-    } else {
-        (3, SAMPLE_LEN)
-    };
+    let (count, width) = if len <= 4 * SAMPLE_LEN { (1, len) } else { (3, SAMPLE_LEN) };
     let starts = [0, len / 2, len - width];
-    starts
-        .into_iter()
-        .take(count)
-        .map(move |start| start..start + width)
+    starts.into_iter().take(count).map(move |start| start..start + width)
 }
 
 fn same_place(a: &Packed, b: &Packed) -> bool {
@@ -31,11 +24,7 @@ fn same_place(a: &Packed, b: &Packed) -> bool {
         (Packed::Memory(a), Packed::Memory(b)) => a.as_ptr() == b.as_ptr(),
         (
             Packed::File { file, offset, .. },
-            Packed::File {
-                file: other,
-                offset: other_offset,
-                ..
-            },
+            Packed::File { file: other, offset: other_offset, .. },
         ) => file == other && offset == other_offset,
         _ => false,
     }
@@ -45,9 +34,7 @@ fn same_place(a: &Packed, b: &Packed) -> bool {
 fn same_bytes(a: &Packed, b: &Packed) -> bool {
     let len = a.len();
     let agree = |range: Range<usize>| matches!((a.read(range.clone()), b.read(range)), (Ok(a), Ok(b)) if a == b);
-    let chunks = (0..len)
-        .step_by(CHUNK_LEN)
-        .map(|start| start..len.min(start + CHUNK_LEN));
+    let chunks = (0..len).step_by(CHUNK_LEN).map(|start| start..len.min(start + CHUNK_LEN));
     same_place(a, b) || sample(len).chain(chunks).all(agree)
 }
 

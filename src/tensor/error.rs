@@ -12,13 +12,7 @@ pub enum TensorError {
     /// The data does not fill the shape exactly.
     #[error("{dtype}{shape:?} takes {expected} {unit}, but the data has {found}")]
     #[allow(missing_docs)]
-    Length {
-        dtype: DataType,
-        shape: Vec<usize>,
-        unit: &'static str,
-        expected: usize,
-        found: usize,
-    },
+    Length { dtype: DataType, shape: Vec<usize>, unit: &'static str, expected: usize, found: usize },
     /// The size of the shape overflows.
     #[error("the shape {0:?} is too large")]
     TooLarge(Vec<usize>),

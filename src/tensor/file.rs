@@ -45,10 +45,7 @@ impl OpenFile {
     fn new(path: &Path) -> io::Result<Self> {
         // Asked first, because opening a pipe would block.
         if !fs::metadata(path)?.is_file() {
-            return Err(io::Error::new(
-                ErrorKind::InvalidInput,
-                "not a regular file",
-            ));
+            return Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file"));
         }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
@@ -147,10 +144,7 @@ impl DataFile {
         if range.start <= range.end && range.end <= self.len() {
             return Ok(range.end - range.start);
         }
-        let message = format!(
-            "bytes {range:?} lie outside the file, which has {}",
-            self.len()
-        );
+        let message = format!("bytes {range:?} lie outside the file, which has {}", self.len());
         Err(io::Error::new(ErrorKind::UnexpectedEof, message))
     }
 }

@@ -56,9 +56,7 @@ struct Contents {
 /// As in NumPy, the sizes other than zero must have a product that fits an `isize`, so that no
 /// stride of a tensor overflows, even of an empty one.
 pub fn element_count(shape: &[usize]) -> Result<usize> {
-    let product = shape
-        .iter()
-        .try_fold(1_usize, |product, &size| product.checked_mul(size.max(1)));
+    let product = shape.iter().try_fold(1_usize, |product, &size| product.checked_mul(size.max(1)));
     match product.filter(|&product| isize::try_from(product).is_ok()) {
         Some(_) if shape.contains(&0) => Ok(0),
         Some(product) => Ok(product),
@@ -74,10 +72,8 @@ fn byte_count(dtype: DataType, shape: &[usize]) -> Result<usize> {
         .ok_or_else(|| TensorError::TooLarge(shape.to_vec()))
 }
 
-const NOT_FIXED_SIZE: UnexpectedDataType = UnexpectedDataType {
-    expected: "fixed-size",
-    found: DataType::STRING,
-};
+const NOT_FIXED_SIZE: UnexpectedDataType =
+    UnexpectedDataType { expected: "fixed-size", found: DataType::STRING };
 
 /// Checks that `found` elements fill `shape`.
 fn check_len(dtype: DataType, shape: &[usize], found: usize) -> Result<()> {
@@ -123,11 +119,7 @@ impl Tensor {
                 found,
             });
         }
-        Ok(Self::assemble(
-            dtype,
-            shape,
-            Storage::Packed(Packed::Memory(bytes)),
-        ))
+        Ok(Self::assemble(dtype, shape, Storage::Packed(Packed::Memory(bytes))))
     }
 
     /// A tensor over the bytes of `file` from `offset` on, which are not read until needed.
@@ -139,20 +131,9 @@ impl Tensor {
     ) -> Result<Self> {
         let len = byte_count(dtype, shape.as_ref())?;
         file.check(&(offset..offset.saturating_add(len as u64)))
-            .map_err(|cause| TensorError::Io {
-                path: file.path().to_owned(),
-                cause,
-            })?;
-        let packed = Packed::File {
-            file: file.clone(),
-            offset,
-            len,
-        };
-        Ok(Self::assemble(
-            dtype,
-            shape.as_ref(),
-            Storage::Packed(packed),
-        ))
+            .map_err(|cause| TensorError::Io { path: file.path().to_owned(), cause })?;
+        let packed = Packed::File { file: file.clone(), offset, len };
+        Ok(Self::assemble(dtype, shape.as_ref(), Storage::Packed(packed)))
     }
 
     /// A tensor of integers, converted to `dtype` as by [`cast`](Self::cast).
@@ -169,10 +150,7 @@ impl Tensor {
         values: &[f64],
     ) -> Result<Self> {
         check_len(dtype, shape.as_ref(), values.len())?;
-        let options = CastOptions {
-            saturate: false,
-            round_mode: RoundMode::Nearest,
-        };
+        let options = CastOptions { saturate: false, round_mode: RoundMode::Nearest };
         Self::new(shape, values.to_vec())?.cast_with(dtype, options)
     }
 
@@ -188,11 +166,7 @@ impl Tensor {
         let len = byte_count(dtype, shape)?;
         // Whole words are aligned for every scalar.
         let words = Self::vector(zeroed::<u64>(len.div_ceil(8))?);
-        Ok(Self::assemble(
-            dtype,
-            shape,
-            Storage::Packed(words.packed()?.slice(0..len)),
-        ))
+        Ok(Self::assemble(dtype, shape, Storage::Packed(words.packed()?.slice(0..len))))
     }
 
     /// A tensor of `dtype` from any scalars of the same width.
@@ -215,12 +189,7 @@ impl Tensor {
     /// The caller has checked that `storage` fills `shape`.
     fn assemble(dtype: DataType, shape: &[usize], storage: Storage) -> Self {
         let len = shape.iter().product();
-        Self(Arc::new(Contents {
-            dtype,
-            shape: SmallVec::from_slice(shape),
-            len,
-            storage,
-        }))
+        Self(Arc::new(Contents { dtype, shape: SmallVec::from_slice(shape), len, storage }))
     }
 
     /// The type of the elements.
@@ -266,20 +235,14 @@ impl Tensor {
     fn expect_dtype(&self, dtype: DataType) -> Result<()> {
         match self.dtype() {
             found if found == dtype => Ok(()),
-            found => Err(UnexpectedDataType {
-                expected: dtype.name(),
-                found,
-            }
-            .into()),
+            found => Err(UnexpectedDataType { expected: dtype.name(), found }.into()),
         }
     }
 
     /// The elements as any scalars of the same width.
     fn words<T: Scalar>(&self) -> Result<Cow<'_, [T]>> {
         if let Storage::Strings(strings) = &self.0.storage {
-            return Ok(Cow::Borrowed(
-                T::borrow_strings(strings).ok_or(NOT_FIXED_SIZE)?,
-            ));
+            return Ok(Cow::Borrowed(T::borrow_strings(strings).ok_or(NOT_FIXED_SIZE)?));
         }
         let packed = self.packed()?;
         let raw = if let Some(bits) = sub_byte_bits(self.dtype()) {
@@ -327,11 +290,7 @@ impl Tensor {
     /// The same data in another shape.
     pub fn reshaped(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         check_len(self.dtype(), shape.as_ref(), self.len())?;
-        Ok(Self::assemble(
-            self.dtype(),
-            shape.as_ref(),
-            self.0.storage.clone(),
-        ))
+        Ok(Self::assemble(self.dtype(), shape.as_ref(), self.0.storage.clone()))
     }
 
     /// A run of consecutive elements, in the given shape. It shares the data if it starts and

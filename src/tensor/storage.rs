@@ -20,11 +20,7 @@ pub(super) enum Storage {
 #[derive(Clone)]
 pub(super) enum Packed {
     Memory(Bytes),
-    File {
-        file: DataFile,
-        offset: u64,
-        len: usize,
-    },
+    File { file: DataFile, offset: u64, len: usize },
 }
 
 /// Up to this many bytes are cheaper to take from a map than through a system call.
@@ -78,28 +74,20 @@ impl Packed {
         if let Some(bytes) = self.cheap_to_touch() {
             buffer.copy_from_slice(&bytes[start..][..buffer.len()]);
         } else if let Self::File { file, offset, .. } = self {
-            let failed = |cause| TensorError::Io {
-                path: file.path().to_owned(),
-                cause,
-            };
-            file.read_at(offset + start as u64, buffer)
-                .map_err(failed)?;
+            let failed = |cause| TensorError::Io { path: file.path().to_owned(), cause };
+            file.read_at(offset + start as u64, buffer).map_err(failed)?;
         }
         Ok(())
     }
 
     fn cheap_to_touch(&self) -> Option<&[u8]> {
-        self.in_place()
-            .filter(|bytes| matches!(self, Self::Memory(_)) || bytes.len() <= SMALL_READ)
+        self.in_place().filter(|bytes| matches!(self, Self::Memory(_)) || bytes.len() <= SMALL_READ)
     }
 }
 
 /// The width of a type whose elements share bytes.
 pub(super) fn sub_byte_bits(dtype: DataType) -> Option<usize> {
-    dtype
-        .bits()
-        .map(|bits| bits as usize)
-        .filter(|&bits| bits < 8)
+    dtype.bits().map(|bits| bits as usize).filter(|&bits| bits < 8)
 }
 
 /// Packs the low `bits` of each code.
@@ -117,10 +105,7 @@ pub(super) fn pack(codes: &[u8], bits: usize) -> Vec<u8> {
 pub(super) fn unpack(packed: &[u8], bits: usize, codes: &mut [u8]) {
     // Eight codes take exactly `bits` bytes.
     for (bytes, group) in packed.chunks(bits).zip(codes.chunks_mut(8)) {
-        let word = bytes
-            .iter()
-            .rev()
-            .fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
         for (position, code) in group.iter_mut().enumerate() {
             *code = (word >> (position * bits)) as u8 & ((1 << bits) - 1);
         }
@@ -139,8 +124,6 @@ pub(crate) fn zeroed<T: Pod>(len: usize) -> Result<Vec<T>> {
 /// An empty vector with room for `len` elements, or an error where `with_capacity` would abort.
 pub(crate) fn reserved<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
-    values
-        .try_reserve_exact(len)
-        .map_err(|_| out_of_memory::<T>(len))?;
+    values.try_reserve_exact(len).map_err(|_| out_of_memory::<T>(len))?;
     Ok(values)
 }

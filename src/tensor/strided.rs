@@ -27,28 +27,17 @@ impl Walk {
         let mut outer = SmallVec::<[Axis; 6]>::new();
         let (mut lowest, mut highest) = (offset, offset);
         for (&size, &stride) in shape.iter().zip(strides).filter(|(size, _)| **size > 1) {
-            let end = if stride < 0 {
-                &mut lowest
-            } else {
-                &mut highest
-            };
+            let end = if stride < 0 { &mut lowest } else { &mut highest };
             *end = end.checked_add_signed(stride.checked_mul(size as isize - 1)?)?;
             match outer.last_mut() {
                 Some(last) if stride.checked_mul(size as isize) == Some(last.stride) => {
-                    *last = Axis {
-                        size: last.size * size,
-                        stride,
-                    };
+                    *last = Axis { size: last.size * size, stride };
                 }
                 _ => outer.push(Axis { size, stride }),
             }
         }
         let inner = outer.pop().unwrap_or(Axis { size: 1, stride: 1 });
-        (highest < len).then_some(Self {
-            offset,
-            outer,
-            inner,
-        })
+        (highest < len).then_some(Self { offset, outer, inner })
     }
 
     /// The elements of the view, if they already lie in order.
@@ -81,10 +70,7 @@ impl Walk {
         for_each_start(self.offset, before, &mut |plane| {
             for first_row in (0..rows).step_by(BLOCK) {
                 let mut written = output.len();
-                output.resize(
-                    written + BLOCK.min(rows - first_row) * row_len,
-                    T::default(),
-                );
+                output.resize(written + BLOCK.min(rows - first_row) * row_len, T::default());
                 for_each_start(plane + first_row, between, &mut |start| {
                     self.copy_band(source, start, &mut output[written..], row_len);
                     written += columns;
@@ -99,10 +85,7 @@ impl Walk {
         for first in (0..size).step_by(BLOCK) {
             for (row, target) in band.chunks_mut(row_len).enumerate() {
                 let start = advance(start + row, first, stride);
-                for (step, slot) in target[first..size.min(first + BLOCK)]
-                    .iter_mut()
-                    .enumerate()
-                {
+                for (step, slot) in target[first..size.min(first + BLOCK)].iter_mut().enumerate() {
                     *slot = source[advance(start, step, stride)].clone();
                 }
             }

@@ -31,8 +31,6 @@ pub enum Contents {
     /// They are whole numbers that follow from the input sizes, in row-major order. Some may be
     /// [`Dim::UNKNOWN`].
     Symbolic(Arc<[Dim]>),
-    /// They are floats near such numbers over positive integers, as sizes are before rounding.
-    Fractions(Arc<[(Dim, i64)]>),
 }
 
 impl From<Type> for Fact {
@@ -82,7 +80,7 @@ impl Fact {
                 whole_numbers(tensor).map(Cow::Owned)
             }
             Contents::Constant(_) => None,
-            Contents::Unknown | Contents::Fractions(_) => {
+            Contents::Unknown => {
                 let count =
                     self.ty.element_count().filter(|&count| count <= MAX_TRACKED_ELEMENTS)?;
                 Some(Cow::Owned(vec![Dim::UNKNOWN; count]))
@@ -103,7 +101,6 @@ impl Fact {
         };
         let contents = match (&self.contents, &other.contents) {
             (Contents::Constant(_), _) | (_, Contents::Unknown) => None,
-            (Contents::Symbolic(_) | Contents::Fractions(_), Contents::Fractions(_)) => None,
             (Contents::Symbolic(own), Contents::Symbolic(other)) => {
                 refine_dims(own, other).map(Contents::Symbolic)
             }

@@ -12,4 +12,4 @@ pub use fact::{Contents, Fact, MAX_TRACKED_ELEMENTS};
 pub use layout::Layout;
 pub use permutation::Permutation;
 pub use quantization::Quantization;
-pub use value_type::{OpaqueType, Shape, ShapeText, Sizes, TensorType, Type, sizes_of};
+pub use value_type::{OpaqueType, Shape, ShapeText, Sizes, TensorType, Type, same_dims, sizes_of};

@@ -23,6 +23,11 @@ pub fn sizes_of(dims: &[Dim]) -> Option<Sizes> {
     dims.iter().map(Dim::as_usize).collect()
 }
 
+/// Whether two lists of dims are equal at every input size.
+pub fn same_dims(a: &[Dim], b: &[Dim]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.prove_eq(b).holds())
+}
+
 /// The type of a value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Type {
@@ -111,6 +116,19 @@ impl Type {
     /// A dense tensor's number of elements, if it is a number.
     pub fn element_count(&self) -> Option<usize> {
         element_count(&self.sizes()?).ok()
+    }
+
+    /// Whether both are dense tensors with as many elements, at every input size.
+    pub fn has_count_of(&self, other: &Self) -> bool {
+        let count = |shape: &[Dim]| shape.iter().product::<Dim>();
+        self.shape()
+            .zip(other.shape())
+            .is_some_and(|(a, b)| same_dims(a, b) || count(a).prove_eq(&count(b)).holds())
+    }
+
+    /// Whether both are dense tensors of one shape, at every input size.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        self.shape().zip(other.shape()).is_some_and(|(a, b)| same_dims(a, b))
     }
 
     /// The bytes that a dense tensor takes, if its type settles that.

@@ -15,18 +15,9 @@ fn every_type_maps_to_a_scalar_and_a_name_and_back() {
 
 #[test]
 fn sizes_are_packed_and_checked() {
-    assert_eq!(
-        [COMPLEX128, BOOL, S4, STRING].map(size),
-        [Some(16), Some(1), None, None]
-    );
-    assert_eq!(
-        [U2, FLOAT6E2M3, STRING].map(|dtype| dtype.byte_count(5)),
-        [Some(2), Some(4), None]
-    );
-    assert_eq!(
-        [U8, U16].map(|dtype| dtype.byte_count(u64::MAX)),
-        [Some(u64::MAX), None]
-    );
+    assert_eq!([COMPLEX128, BOOL, S4, STRING].map(size), [Some(16), Some(1), None, None]);
+    assert_eq!([U2, FLOAT6E2M3, STRING].map(|dtype| dtype.byte_count(5)), [Some(2), Some(4), None]);
+    assert_eq!([U8, U16].map(|dtype| dtype.byte_count(u64::MAX)), [Some(u64::MAX), None]);
 }
 
 #[test]
@@ -43,10 +34,7 @@ fn ranges() {
 
 #[test]
 fn a_cast_is_called_lossless_exactly_when_every_value_survives() {
-    let options = CastOptions {
-        saturate: false,
-        ..CastOptions::default()
-    };
+    let options = CastOptions { saturate: false, ..CastOptions::default() };
     let values = |tensor: &Tensor| {
         let bits = |value: f64| (!value.is_nan()).then_some(value.to_bits());
         Vec::from_iter(tensor.to_floats().unwrap().into_iter().map(bits))
@@ -59,10 +47,7 @@ fn a_cast_is_called_lossless_exactly_when_every_value_survives() {
         let bytes = Vec::from_iter((0..=u8::MAX).flat_map(|byte| [byte; 3]));
         let all =
             Tensor::from_bytes(from, [bytes.len() * 8 / bits as usize], bytes.into()).unwrap();
-        for to in DataType::ALL
-            .into_iter()
-            .filter(|to| to.is_float() || to.is_integer())
-        {
+        for to in DataType::ALL.into_iter().filter(|to| to.is_float() || to.is_integer()) {
             let survives = values(&all.cast_with(to, options).unwrap()) == values(&all);
             assert_eq!(to.holds_every_value_of(from), survives, "{from} to {to}");
         }
@@ -74,10 +59,7 @@ fn a_cast_is_called_lossless_exactly_when_every_value_survives() {
 #[test]
 fn sets_print_as_lists() {
     let set = DataTypeSet::of(&[FLOAT32, S32]) | S64.into();
-    assert_eq!(
-        (set.len(), set.to_string().as_str()),
-        (3, "s32, s64 or f32")
-    );
+    assert_eq!((set.len(), set.to_string().as_str()), (3, "s32, s64 or f32"));
     assert!(set.contains(S64) && !set.contains(S8));
 }
 

@@ -41,28 +41,16 @@ fn large_integers_stay_exact() -> Result<(), MathError> {
 #[test]
 fn a_failed_call_changes_nothing() {
     let mut values = (8.0, vec![4_u8, 200]);
-    assert_eq!(
-        math::plus(&mut values, &(1.0, vec![1])),
-        Err(MathError::UnequalLengths(2, 1))
-    );
-    assert_eq!(
-        math::divide(&mut values, &(2.0, vec![2, 0])),
-        Err(MathError::DivisionByZero)
-    );
+    assert_eq!(math::plus(&mut values, &(1.0, vec![1])), Err(MathError::UnequalLengths(2, 1)));
+    assert_eq!(math::divide(&mut values, &(2.0, vec![2, 0])), Err(MathError::DivisionByZero));
     assert_eq!(math::multiply(&mut values, 2), Err(MathError::OutOfRange));
     assert_eq!(values, (8.0, vec![4, 200]));
 }
 
 #[test]
 fn percent_diff_at_the_edges() {
-    let (a, b) = (
-        vec![0.0, 1.0, f64::INFINITY, -3.0],
-        vec![-0.0, 0.0, f64::INFINITY, -2.0],
-    );
-    assert_eq!(
-        math::percent_diff(&a, &b),
-        Ok(vec![0.0, f64::INFINITY, 0.0, 50.0])
-    );
+    let (a, b) = (vec![0.0, 1.0, f64::INFINITY, -3.0], vec![-0.0, 0.0, f64::INFINITY, -2.0]);
+    assert_eq!(math::percent_diff(&a, &b), Ok(vec![0.0, f64::INFINITY, 0.0, 50.0]));
     assert!(math::percent_diff(&f64::NAN, 1).unwrap().is_nan());
     assert!(!math::is_finite(&a) && math::is_finite(&((), [1.0])));
 }

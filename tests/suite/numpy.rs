@@ -9,13 +9,8 @@ use railgraph::tensor::Tensor;
 fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header =
         format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n");
-    [
-        b"\x93NUMPY\x01\x00",
-        &(header.len() as u16).to_le_bytes()[..],
-        header.as_bytes(),
-        data,
-    ]
-    .concat()
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]
+        .concat()
 }
 
 fn read(descr: &str, shape: &str, data: &[u8]) -> Result<Tensor, String> {
@@ -31,41 +26,23 @@ fn descriptors_parse_and_print() {
     for text in ["<u1", "|u1", ">u1", "u1"] {
         assert_eq!(text.parse::<Descriptor>().unwrap(), u8::DESCRIPTOR);
     }
-    for text in [
-        "|b1",
-        ">c16",
-        "<U3",
-        r#"[('a', [("it's", '|S16', (2, 3))], (4,)), ('', '|V4')]"#,
-    ] {
+    for text in ["|b1", ">c16", "<U3", r#"[('a', [("it's", '|S16', (2, 3))], (4,)), ('', '|V4')]"#]
+    {
         assert_eq!(text.parse::<Descriptor>().unwrap().to_string(), text);
     }
 }
 
 #[test]
 fn reads_big_endian_fortran_and_string_arrays() {
-    let file = npy(
-        "'>i2'",
-        "True",
-        "(2, 3)",
-        &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6],
-    );
+    let file = npy("'>i2'", "True", "(2, 3)", &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]);
     assert_eq!(
         read_npy(&file[..]).unwrap(),
         Tensor::new([2, 3], vec![1_i16, 2, 3, 4, 5, 6]).unwrap()
     );
     let complex = [1_f32.to_be_bytes(), 2_f32.to_be_bytes()].concat();
-    assert_eq!(
-        read("'>c8'", "()", &complex),
-        Ok(Tensor::scalar(Complex::new(1_f32, 2.0)))
-    );
-    assert_eq!(
-        read("'>U2'", "(1,)", &[0, 0, 0, 0xe9, 0, 0, 0, 0]),
-        Ok(strings(&["é".as_bytes()]))
-    );
-    assert_eq!(
-        read("'|S3'", "(2,)", b"a\0bc\0\0"),
-        Ok(strings(&[b"a\0b", b"c"]))
-    );
+    assert_eq!(read("'>c8'", "()", &complex), Ok(Tensor::scalar(Complex::new(1_f32, 2.0))));
+    assert_eq!(read("'>U2'", "(1,)", &[0, 0, 0, 0xe9, 0, 0, 0, 0]), Ok(strings(&["é".as_bytes()])));
+    assert_eq!(read("'|S3'", "(2,)", b"a\0bc\0\0"), Ok(strings(&[b"a\0b", b"c"])));
 }
 
 #[test]
@@ -75,11 +52,7 @@ fn bad_files_are_refused_with_the_reason() {
         ("'|O'", "(1,)", "pickled"),
         ("[('a', '|O')]", "(1,)", "pickled"),
         ("'<M8[s]'", "(1,)", "the dtype <M8[s]"),
-        (
-            "'<f4'",
-            "(1000000000000,)",
-            "expected 4000000000000 bytes, found 4",
-        ),
+        ("'<f4'", "(1000000000000,)", "expected 4000000000000 bytes, found 4"),
         ("'<f4'", "(4294967296, 4294967296)", "too large"),
         ("'|S0'", "(1000000000000,)", "the dtype |S0"),
         ("'<f4'", "(-1,)", "invalid header"),
@@ -112,23 +85,12 @@ fn archives_keep_names_and_order_and_notice_damage() {
         ("a".to_owned(), Tensor::scalar(2.5)),
     ];
     let mut file = Cursor::new(Vec::new());
-    write_npz(
-        &mut file,
-        arrays.iter().map(|(name, tensor)| (name, tensor)),
-    )
-    .unwrap();
+    write_npz(&mut file, arrays.iter().map(|(name, tensor)| (name, tensor))).unwrap();
     assert_eq!(read_npz(&mut file).unwrap(), arrays);
 
-    let marker = file
-        .get_ref()
-        .windows(6)
-        .position(|bytes| bytes == b"marker")
-        .unwrap();
+    let marker = file.get_ref().windows(6).position(|bytes| bytes == b"marker").unwrap();
     file.get_mut()[marker] ^= 1;
-    assert_eq!(
-        read_npz(file).unwrap_err().to_string(),
-        "array \"z/out:0\": Invalid checksum"
-    );
+    assert_eq!(read_npz(file).unwrap_err().to_string(), "array \"z/out:0\": Invalid checksum");
 }
 
 #[test]
@@ -137,9 +99,7 @@ fn reads_compressed_archives() {
     let options = zip::write::SimpleFileOptions::default()
         .compression_method(zip::CompressionMethod::Deflated);
     archive.start_file("x.npy", options).unwrap();
-    archive
-        .write_all(&npy("'|u1'", "False", "(500,)", &[7; 500]))
-        .unwrap();
+    archive.write_all(&npy("'|u1'", "False", "(500,)", &[7; 500])).unwrap();
     assert_eq!(
         read_npz(archive.finish().unwrap()).unwrap(),
         [("x".to_owned(), Tensor::vector(vec![7_u8; 500]))]
@@ -148,9 +108,8 @@ fn reads_compressed_archives() {
 
 #[test]
 fn records_interleave_their_fields() {
-    let point = Record::new()
-        .field("x", u8::DESCRIPTOR)
-        .field("y", ">u2".parse::<Descriptor>().unwrap());
+    let point =
+        Record::new().field("x", u8::DESCRIPTOR).field("y", ">u2".parse::<Descriptor>().unwrap());
     let record = Record::new()
         .field("op", Descriptor::Bytes(2))
         .field("", Descriptor::Void(1))

@@ -58,8 +58,6 @@ fn rules_give_symbolic_shapes() {
         ("%s = Shape(%x); %p = ReduceProd(%s); %y = ConstantOfShape(%p)", "f32[6*n]"),
         ("%s = Shape(%x); %e = Equal(%s, %last); %t = Where(%e, %one, %s); %y = Expand(%k, %t)", "s64[n,6]"),
         ("%s = Shape(%x); %f = Cast(%s) {to = 1}; %g = Ceil(%f); %t = CastLike(%g, %k); %y = Expand(%k, %t)", "s64[n,6]"),
-        ("%s = Shape(%x); %f = Cast(%s) {to = 1}; const %w = f32[] [7.0]; %q = Div(%f, %w); %g = Ceil(%q); %t = Cast(%g) {to = 7}; %y = Expand(%k, %t)", "s64[(n + 6) // 7,1]"),
-        ("%s = Shape(%x); %f = Cast(%s) {to = 1}; const %w = f32[2] [0.5, 1.25]; %q = Mul(%f, %w); %t = Cast(%q) {to = 7}; %y = Expand(%k, %t)", "s64[n // 2,7]"),
         ("%n = Size(%x); const %f = f32[] [2.0]; %d = CastLike(%f, %n); const %o = s64[] [0]; %y = Range(%o, %n, %d)", "s64[3*n]"),
         ("%y = If(%c) {then_branch = graph () -> (%t) { %t = Neg(%x) }, else_branch = graph () -> (%e) { %e = Abs(%x) }}", "f32[n,6]"),
         ("%y = Loop(%k, _, %x) {body = graph (%i, %go, %a) -> (%go, %b) { %b = Neg(%a) }}", "f32[n,6]"),
@@ -77,7 +75,6 @@ fn rules_give_symbolic_shapes() {
 fn sizes_that_may_vary_are_left_open() {
     for body in [
         "%s = Shape(%x); %b = Cast(%s) {to = 3}; %t = Cast(%b) {to = 7}; %y = ConstantOfShape(%t)",
-        "%s = Shape(%x); %f = Cast(%s) {to = 1}; const %w = f32[2] [0.1, 1.0]; %q = Mul(%f, %w); %t = Cast(%q) {to = 7}; %y = ConstantOfShape(%t)",
         "%y = Loop(%k, _, %x) {body = graph (%i, %go, %a) -> (%go, %b) { %b = Concat(%a, %x) {axis = 0} }}",
         "%y = If(%c) {then_branch = graph () -> (%t) { %t = Neg(%x) }, else_branch = graph () -> (%e) { %e = Concat(%x, %x) {axis = 0} }}",
     ] {

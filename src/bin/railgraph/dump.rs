@@ -1,7 +1,7 @@
 //! `railgraph dump`.
 
 use railgraph::infer::infer;
-use railgraph::render;
+use railgraph::{render, text};
 
 use crate::console::print;
 use crate::failure::Outcome;
@@ -14,12 +14,13 @@ pub struct Dump {
     #[command(flatten)]
     model: ModelArgs,
     /// How to show the graph
-    #[arg(long, value_enum, default_value_t = Style::Json)]
+    #[arg(long, value_enum, default_value_t = Style::Text)]
     format: Style,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Style {
+    Text,
     Json,
 }
 
@@ -28,6 +29,7 @@ impl Dump {
         let module = self.model.load()?;
         infer(module);
         print(|output| match self.format {
+            Style::Text => text::write_inferred(module, output),
             Style::Json => render::json::write(module, output),
         })
     }

@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+use railgraph::compile::CompileError;
 use railgraph::format::FormatError;
+use railgraph::passes::UpgradeError;
+use railgraph::plan::PlanError;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -33,6 +36,29 @@ impl Failure {
     /// The file at `path` cannot be read or written.
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::usage(format_args!("{}: {cause}", path.display()))
+    }
+
+    /// Tells the faults of the model at `path` from those of the arguments and of other files.
+    pub fn compiling(path: &Path, error: CompileError) -> Self {
+        match error {
+            CompileError::Invalid(report) => crate::model::expect_valid(path, &report)
+                .err()
+                .unwrap_or_else(Self::already_reported),
+            CompileError::NoSuchPass(_)
+            | CompileError::WouldReplaceSource(_)
+            | CompileError::Folder { .. }
+            | CompileError::Format(_) => Self::usage(error),
+            CompileError::Sizes(_)
+            | CompileError::Upgrade(
+                UpgradeError::OutOfRange { .. } | UpgradeError::NotImported { .. },
+            )
+            | CompileError::Plan(
+                PlanError::NoSuchDim { .. }
+                | PlanError::NoSuchInput { .. }
+                | PlanError::Alignment { .. },
+            ) => Self::file(path, error),
+            _ => Self::model(path, error),
+        }
     }
 
     pub fn report(self) -> ExitCode {

@@ -1,12 +1,18 @@
 //! The `railgraph` command: argument parsing and printing around the library.
 
 mod check;
+mod compile;
 mod console;
 mod convert;
 mod dump;
 mod failure;
 mod model;
+mod opt;
+mod passes;
+mod plan;
+mod planning;
 mod run;
+mod summary;
 mod tensors;
 
 use std::process::ExitCode;
@@ -24,7 +30,11 @@ use clap::Parser;
     after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 -o out/"
 )]
 enum Command {
+    Compile(compile::Compile),
     Check(check::Check),
+    Opt(opt::Opt),
+    Plan(plan::Plan),
+    Passes(passes::Passes),
     Convert(convert::Convert),
     Dump(dump::Dump),
     Run(run::Run),
@@ -32,7 +42,11 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Compile(command) => command.execute(),
         Command::Check(command) => command.execute(),
+        Command::Opt(command) => command.execute(),
+        Command::Plan(command) => command.execute(),
+        Command::Passes(command) => command.execute(),
         Command::Convert(command) => command.execute(),
         Command::Dump(command) => command.execute(),
         Command::Run(command) => command.execute(),

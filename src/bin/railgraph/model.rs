@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use railgraph::diag::Report;
 use railgraph::format;
-use railgraph::infer::{Bindings, FixedDim};
+use railgraph::infer::Bindings;
 use railgraph::ir::Module;
 use railgraph::verify::verify;
 
@@ -32,7 +32,7 @@ pub struct SizeArgs {
 }
 
 /// Splits at the last `=`, since a name from a model may hold one.
-fn split_assignment(text: &str) -> Result<(String, &str), String> {
+pub fn split_assignment(text: &str) -> Result<(String, &str), String> {
     let (name, value) = text.rsplit_once('=').ok_or("a `=` must follow the name")?;
     Ok((name.to_owned(), value))
 }
@@ -57,21 +57,19 @@ impl SizeArgs {
             self.dims.iter().fold(Bindings::default(), |all, (name, size)| all.dim(name, *size));
         self.shapes.iter().fold(dims, |all, (name, sizes)| all.shape(name, sizes.clone()))
     }
-
-    /// Reads a model and fixes these sizes in it. The module lasts as long as the process, which
-    /// saves taking it apart.
-    pub fn load(&self, path: &Path) -> Outcome<(&'static mut Module, Vec<FixedDim>)> {
-        // SAFETY: this process replaces files only by renaming, and is over before a user could
-        // reasonably rewrite the model that they handed to it.
-        let module = Box::leak(Box::new(unsafe { format::load_mapped(path) }?));
-        let fixed = self.bindings().apply(module).map_err(|error| Failure::file(path, error))?;
-        Ok((module, fixed))
-    }
 }
 
 impl ModelArgs {
+    /// Reads the model as it is. It lasts as long as the process, which saves taking it apart.
+    pub fn load_unbound(&self) -> Outcome<&'static mut Module> {
+        open(&self.path)
+    }
+
+    /// Reads the model, and fixes the given sizes in it.
     pub fn load(&self) -> Outcome<&'static mut Module> {
-        Ok(self.sizes.load(&self.path)?.0)
+        let module = self.load_unbound()?;
+        self.sizes.bindings().apply(module).map_err(|error| Failure::file(&self.path, error))?;
+        Ok(module)
     }
 
     /// Reads the model, and goes on only if it has no errors.
@@ -80,6 +78,12 @@ impl ModelArgs {
         expect_valid(&self.path, &verify(module))?;
         Ok(module)
     }
+}
+
+pub fn open(path: &Path) -> Outcome<&'static mut Module> {
+    // SAFETY: this process replaces files only by renaming, and the manual tells users not to
+    // rewrite a model in place while a command reads it.
+    Ok(Box::leak(Box::new(unsafe { format::load_mapped(path) }?)))
 }
 
 /// Shows a report on standard error, and fails if it has errors.

@@ -37,10 +37,7 @@ numpy_scalars!(
 );
 
 pub(super) fn type_code(dtype: DataType) -> Option<&'static str> {
-    TYPE_CODES
-        .iter()
-        .find(|entry| entry.0 == dtype)
-        .map(|entry| entry.1)
+    TYPE_CODES.iter().find(|entry| entry.0 == dtype).map(|entry| entry.1)
 }
 
 /// The order of the bytes within a number.
@@ -138,16 +135,11 @@ impl Field {
     pub(super) fn byte_len(&self) -> Option<usize> {
         self.shape
             .iter()
-            .try_fold(self.descriptor.item_size()?, |bytes, &size| {
-                bytes.checked_mul(size)
-            })
+            .try_fold(self.descriptor.item_size()?, |bytes, &size| bytes.checked_mul(size))
     }
 
     fn to_literal(&self) -> Literal {
-        let mut parts = vec![
-            Literal::Text(self.name.clone()),
-            self.descriptor.to_literal(),
-        ];
+        let mut parts = vec![Literal::Text(self.name.clone()), self.descriptor.to_literal()];
         parts.extend((!self.shape.is_empty()).then(|| Literal::from_shape(&self.shape)));
         Literal::Tuple(parts)
     }
@@ -184,10 +176,9 @@ impl Descriptor {
             Self::Number(dtype, _) => type_code(*dtype).and(size(*dtype)),
             Self::Bytes(len) | Self::Void(len) => Some(*len),
             Self::Unicode(len, _) => len.checked_mul(size_of::<char>()),
-            Self::Record(record) => record
-                .fields
-                .iter()
-                .try_fold(0, |sum, field| field.byte_len()?.checked_add(sum)),
+            Self::Record(record) => {
+                record.fields.iter().try_fold(0, |sum, field| field.byte_len()?.checked_add(sum))
+            }
         }
     }
 
@@ -206,10 +197,7 @@ impl Descriptor {
         match literal {
             Literal::Text(text) => Self::from_type_string(text),
             Literal::List(fields) => Ok(Record {
-                fields: fields
-                    .iter()
-                    .map(Field::from_literal)
-                    .collect::<Result<_>>()?,
+                fields: fields.iter().map(Field::from_literal).collect::<Result<_>>()?,
             }
             .into()),
             _ => Err(literal.is_not("a dtype")),
@@ -217,26 +205,15 @@ impl Descriptor {
     }
 
     fn from_type_string(text: &str) -> Result<Self> {
-        let order = if text.starts_with('>') {
-            ByteOrder::Big
-        } else {
-            ByteOrder::Little
-        };
+        let order = if text.starts_with('>') { ByteOrder::Big } else { ByteOrder::Little };
         let code = text.strip_prefix(['<', '>', '|', '=']).unwrap_or(text);
         if let Some(&(dtype, _)) = TYPE_CODES.iter().find(|entry| entry.1 == code) {
             return Ok(Self::Number(
                 dtype,
-                if size(dtype) == Some(1) {
-                    ByteOrder::Little
-                } else {
-                    order
-                },
+                if size(dtype) == Some(1) { ByteOrder::Little } else { order },
             ));
         }
-        match code
-            .split_at_checked(1)
-            .map(|(kind, len)| (kind, len.parse()))
-        {
+        match code.split_at_checked(1).map(|(kind, len)| (kind, len.parse())) {
             Some(("S", Ok(len))) => Ok(Self::Bytes(len)),
             Some(("U", Ok(len))) => Ok(Self::Unicode(len, order)),
             Some(("V", Ok(len))) => Ok(Self::Void(len)),
@@ -266,11 +243,9 @@ impl fmt::Display for Descriptor {
             _ => '<',
         };
         match self {
-            Self::Number(dtype, _) => write!(
-                f,
-                "{order}{}",
-                type_code(*dtype).unwrap_or(dtype.numpy_name())
-            ),
+            Self::Number(dtype, _) => {
+                write!(f, "{order}{}", type_code(*dtype).unwrap_or(dtype.numpy_name()))
+            }
             Self::Bytes(len) => write!(f, "|S{len}"),
             Self::Unicode(len, _) => write!(f, "{order}U{len}"),
             Self::Void(len) => write!(f, "|V{len}"),

@@ -23,12 +23,7 @@ fn string_descriptor(strings: &[ByteString]) -> Descriptor {
     };
     match strings.iter().try_fold(1, longest_text) {
         Some(len) => Descriptor::Unicode(len, ByteOrder::Little),
-        None => Descriptor::Bytes(
-            strings
-                .iter()
-                .map(|string| string.len())
-                .fold(1, usize::max),
-        ),
+        None => Descriptor::Bytes(strings.iter().map(|string| string.len()).fold(1, usize::max)),
     }
 }
 
@@ -50,10 +45,7 @@ fn swap_bytes(descriptor: &Descriptor, data: &mut [u8]) {
 
 /// Elements without bytes are refused, since a tiny file could claim any number of them.
 fn item_size(descriptor: &Descriptor) -> Result<usize> {
-    descriptor
-        .item_size()
-        .filter(|&bytes| bytes > 0)
-        .ok_or_else(|| descriptor.unsupported())
+    descriptor.item_size().filter(|&bytes| bytes > 0).ok_or_else(|| descriptor.unsupported())
 }
 
 pub(super) fn decode(
@@ -69,17 +61,11 @@ pub(super) fn decode(
         Descriptor::Void(_) | Descriptor::Record(_) => return Err(descriptor.unsupported()),
     };
     let strings = data.chunks_exact(item_size(descriptor)?).map(decode_string);
-    Ok(Tensor::new::<ByteString>(
-        shape,
-        strings.collect::<Result<_>>()?,
-    )?)
+    Ok(Tensor::new::<ByteString>(shape, strings.collect::<Result<_>>()?)?)
 }
 
 fn without_padding(item: &[u8]) -> &[u8] {
-    &item[..item
-        .iter()
-        .rposition(|&byte| byte != 0)
-        .map_or(0, |last| last + 1)]
+    &item[..item.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
 }
 
 fn decode_unicode(item: &[u8]) -> Result<ByteString> {
@@ -93,19 +79,17 @@ fn decode_unicode(item: &[u8]) -> Result<ByteString> {
 
 /// A tensor whose bytes are the elements of `tensor` as `descriptor` lays them out.
 pub(super) fn encode(descriptor: &Descriptor, tensor: &Tensor) -> Result<Tensor> {
-    let encoded = match descriptor
-        .data_type()
-        .filter(|dtype| dtype.holds_every_value_of(tensor.dtype()))
-    {
-        Some(DataType::STRING) => Tensor::vector(encode_strings(descriptor, &tensor.view()?)?),
-        Some(dtype) => tensor.cast(dtype)?,
-        None => {
-            return Err(NumpyError::Mismatch(format!(
-                "{descriptor} cannot hold {} data",
-                tensor.dtype()
-            )));
-        }
-    };
+    let encoded =
+        match descriptor.data_type().filter(|dtype| dtype.holds_every_value_of(tensor.dtype())) {
+            Some(DataType::STRING) => Tensor::vector(encode_strings(descriptor, &tensor.view()?)?),
+            Some(dtype) => tensor.cast(dtype)?,
+            None => {
+                return Err(NumpyError::Mismatch(format!(
+                    "{descriptor} cannot hold {} data",
+                    tensor.dtype()
+                )));
+            }
+        };
     if swapped_width(descriptor).is_none() {
         return Ok(encoded);
     }
@@ -122,10 +106,7 @@ fn encode_strings(descriptor: &Descriptor, strings: &[ByteString]) -> Result<Vec
         let end = data.len() + item_size;
         if let Descriptor::Unicode(..) = descriptor {
             let text = str::from_utf8(string).map_err(|_| misfit())?;
-            data.extend(
-                text.chars()
-                    .flat_map(|character| u32::from(character).to_le_bytes()),
-            );
+            data.extend(text.chars().flat_map(|character| u32::from(character).to_le_bytes()));
         } else {
             data.extend_from_slice(string);
         }

@@ -57,11 +57,7 @@ fn read_text(reader: &mut dyn Read) -> Result<String> {
 
 impl Header {
     pub fn new(descriptor: Descriptor, shape: &[usize]) -> Self {
-        Self {
-            descriptor,
-            shape: shape.to_vec(),
-            fortran_order: false,
-        }
+        Self { descriptor, shape: shape.to_vec(), fortran_order: false }
     }
 
     pub fn read(reader: &mut dyn Read) -> Result<Self> {
@@ -70,9 +66,8 @@ impl Header {
             return Err(literal.is_not("a dictionary"));
         };
         let get = |name: &str| {
-            let entry = entries
-                .iter()
-                .find(|(key, _)| matches!(key, Literal::Text(key) if key == name));
+            let entry =
+                entries.iter().find(|(key, _)| matches!(key, Literal::Text(key) if key == name));
             entry
                 .map(|(_, value)| value)
                 .ok_or_else(|| NumpyError::Header(format!("'{name}' is missing")))
@@ -88,10 +83,7 @@ impl Header {
     }
 
     pub fn data_len(&self) -> Result<usize> {
-        let item_size = self
-            .descriptor
-            .item_size()
-            .ok_or_else(|| self.descriptor.unsupported())?;
+        let item_size = self.descriptor.item_size().ok_or_else(|| self.descriptor.unsupported())?;
         let len = element_count(&self.shape)?.checked_mul(item_size);
         Ok(len.ok_or_else(|| TensorError::TooLarge(self.shape.clone()))?)
     }
@@ -133,21 +125,13 @@ impl Header {
         ])
         .to_string();
         let fits_version_1 = text.is_ascii() && text.len() + ALIGNMENT <= u16::MAX.into();
-        let (version, length_bytes) = if fits_version_1 {
-            ([1, 0], 2)
-        } else {
-            ([3, 0], 4)
-        };
+        let (version, length_bytes) = if fits_version_1 { ([1, 0], 2) } else { ([3, 0], 4) };
 
         let start = MAGIC.len() + version.len() + length_bytes;
         let end = (start + text.len() + 1).next_multiple_of(ALIGNMENT);
-        let mut header = [
-            MAGIC,
-            &version,
-            &(end - start).to_le_bytes()[..length_bytes],
-            text.as_bytes(),
-        ]
-        .concat();
+        let mut header =
+            [MAGIC, &version, &(end - start).to_le_bytes()[..length_bytes], text.as_bytes()]
+                .concat();
         header.resize(end - 1, b' ');
         header.push(b'\n');
         writer.write_all(&header)?;

@@ -58,10 +58,7 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn eat(&mut self, token: &str) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest
-            .strip_prefix(token)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
 
     fn take(&mut self, len: usize) -> Option<&str> {
@@ -156,10 +153,7 @@ impl fmt::Display for Literal {
                 write!(
                     f,
                     "{{{}}}",
-                    entries
-                        .iter()
-                        .map(|(key, value)| format!("{key}: {value}"))
-                        .format(", ")
+                    entries.iter().map(|(key, value)| format!("{key}: {value}")).format(", ")
                 )
             }
         }
@@ -167,11 +161,7 @@ impl fmt::Display for Literal {
 }
 
 fn write_quoted(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
-    let quote = if text.contains('\'') && !text.contains('"') {
-        '"'
-    } else {
-        '\''
-    };
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
     f.write_char(quote)?;
     for character in text.chars() {
         match character {

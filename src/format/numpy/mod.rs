@@ -65,18 +65,12 @@ pub enum NumpyError {
     /// An error in a file, in an array of an archive, or in a field of a record.
     #[error("{place}: {cause}")]
     #[allow(missing_docs)]
-    Within {
-        place: String,
-        cause: Box<NumpyError>,
-    },
+    Within { place: String, cause: Box<NumpyError> },
 }
 
 impl NumpyError {
     fn within(self, place: impl ToString) -> Self {
-        Self::Within {
-            place: place.to_string(),
-            cause: Box::new(self),
-        }
+        Self::Within { place: place.to_string(), cause: Box::new(self) }
     }
 }
 
@@ -86,8 +80,7 @@ fn archive_error(error: zip::result::ZipError) -> NumpyError {
 
 fn load<T>(path: &Path, read: fn(BufReader<File>) -> Result<T>) -> Result<T> {
     let file = File::open(path).map_err(NumpyError::from);
-    file.and_then(|file| read(BufReader::new(file)))
-        .map_err(|error| error.within(path.display()))
+    file.and_then(|file| read(BufReader::new(file))).map_err(|error| error.within(path.display()))
 }
 
 /// Reads the `.npy` file at `path`. Errors name the file.
@@ -104,11 +97,7 @@ pub fn load_npz(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
 pub fn read_npy(mut reader: impl Read) -> Result<Tensor> {
     let header = Header::read(&mut reader)?;
     let data = header.read_data(&mut reader)?;
-    header.to_row_major(elements::decode(
-        &header.descriptor,
-        &header.stored_shape(),
-        data,
-    )?)
+    header.to_row_major(elements::decode(&header.descriptor, &header.stored_shape(), data)?)
 }
 
 /// Writes one array. A type that NumPy lacks is widened, without loss, to `int8`, `uint8` or
@@ -139,9 +128,7 @@ fn read_member(mut member: impl Read) -> Result<Tensor> {
     // The checksum is compared only once the end has been read.
     match member.read(&mut [0])? {
         0 => Ok(tensor),
-        _ => Err(NumpyError::Mismatch(
-            "there is more data than the shape holds".into(),
-        )),
+        _ => Err(NumpyError::Mismatch("there is more data than the shape holds".into())),
     }
 }
 
@@ -151,14 +138,11 @@ pub fn write_npz<'a>(
     arrays: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
 ) -> Result<()> {
     // As in NumPy, every member has 64-bit sizes.
-    let options = SimpleFileOptions::default()
-        .compression_method(CompressionMethod::Stored)
-        .large_file(true);
+    let options =
+        SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     let mut archive = ZipWriter::new(writer);
     for (name, tensor) in arrays {
-        archive
-            .start_file(format!("{}.npy", name.as_ref()), options)
-            .map_err(archive_error)?;
+        archive.start_file(format!("{}.npy", name.as_ref()), options).map_err(archive_error)?;
         write_npy(&mut archive, tensor)?;
     }
     Ok(archive.finish().map_err(archive_error)?.flush()?)

@@ -32,15 +32,12 @@ impl<'a> Column<'a> {
             strides: Vec::new(),
         };
         let mut columns = Vec::new();
-        root.repeated(&header.stored_shape())?
-            .flatten_into(&mut columns)?;
+        root.repeated(&header.stored_shape())?.flatten_into(&mut columns)?;
         Ok(columns)
     }
 
     fn item_size(&self) -> Result<usize> {
-        self.descriptor
-            .item_size()
-            .ok_or_else(|| self.descriptor.unsupported())
+        self.descriptor.item_size().ok_or_else(|| self.descriptor.unsupported())
     }
 
     /// Appends the axes of a row-major array of this column's elements.
@@ -67,12 +64,7 @@ impl<'a> Column<'a> {
             if !(field.name.is_empty() && matches!(field.descriptor, Descriptor::Void(_))) {
                 let separator = if self.name.is_empty() { "" } else { "." };
                 let name = format!("{}{separator}{}", self.name, field.name);
-                let column = Self {
-                    name,
-                    descriptor: &field.descriptor,
-                    offset,
-                    ..self.clone()
-                };
+                let column = Self { name, descriptor: &field.descriptor, offset, ..self.clone() };
                 column.repeated(&field.shape)?.flatten_into(columns)?;
             }
             let end = field.byte_len().and_then(|len| offset.checked_add(len));
@@ -124,10 +116,7 @@ impl<'a> Column<'a> {
 pub fn read_records(mut reader: impl Read) -> Result<Vec<(String, Tensor)>> {
     let header = Header::read(&mut reader)?;
     if !matches!(header.descriptor, Descriptor::Record(_)) {
-        return Err(NumpyError::Mismatch(format!(
-            "expected records, found {}",
-            header.descriptor
-        )));
+        return Err(NumpyError::Mismatch(format!("expected records, found {}", header.descriptor)));
     }
     let data = Tensor::vector(header.read_data(&mut reader)?);
     let read = |column: Column| {
@@ -154,10 +143,7 @@ pub fn read_records(mut reader: impl Read) -> Result<Vec<(String, Tensor)>> {
 /// # Ok::<(), railgraph::format::numpy::NumpyError>(())
 /// ```
 pub fn write_records(mut writer: impl Write, record: &Record, tensors: &[Tensor]) -> Result<()> {
-    let rows = tensors
-        .first()
-        .and_then(|tensor| tensor.shape().first())
-        .map_or(0, |&rows| rows);
+    let rows = tensors.first().and_then(|tensor| tensor.shape().first()).map_or(0, |&rows| rows);
     let header = Header::new(record.clone().into(), &[rows]);
     let columns = Column::all_of(&header)?;
     if columns.len() != tensors.len() {
@@ -168,9 +154,7 @@ pub fn write_records(mut writer: impl Write, record: &Record, tensors: &[Tensor]
     }
     let mut data = zeroed(header.data_len()?)?;
     for (column, tensor) in columns.iter().zip(tensors) {
-        column
-            .write(tensor, &mut data)
-            .map_err(|error| column.blame(error))?;
+        column.write(tensor, &mut data).map_err(|error| column.blame(error))?;
     }
     header.write(&mut writer, &data)
 }

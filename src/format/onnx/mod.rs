@@ -84,3 +84,10 @@ pub(super) fn write_file(module: &Module, file: &mut File, data: &mut DataLayout
 pub(super) fn read_file(file: &DataFile, folder: &mut Folder) -> Result<Module> {
     Reader::new(&Source::file(file)?, Some(folder)).model()
 }
+
+/// Raises the module's IR version to the one that its opset came out with, as an upgrade needs.
+pub(crate) fn raise_ir_version(module: &mut Module) {
+    let stated = module.metadata().read(schema::key::IR_VERSION).unwrap_or(0);
+    let version = write::default_ir_version(module).max(stated);
+    module.metadata_mut().set(schema::key::IR_VERSION, version);
+}

@@ -1,7 +1,7 @@
 //! Arithmetic and logic on operands that broadcast.
 
 use super::real::Real;
-use super::{Unary, fractions, held_by};
+use super::{Unary, held_by};
 use crate::dim::Dim;
 use crate::dtype::{DataType, Integer, Number, UnexpectedDataType};
 use crate::fault;
@@ -9,7 +9,6 @@ use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, RunError, Typed};
 use crate::ops::broadcast::{infer_broadcast, zip_with};
 use crate::ops::wide::{dispatch_wide, dispatch_wide_float, dispatch_wide_integer, widened};
 use crate::tensor::Tensor;
-use crate::types::Fact;
 
 /// Combines the matching elements of its operands, after broadcasting. Integers wrap around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -196,9 +195,6 @@ impl Op for Binary {
             cx.set_dtype(0, cx.present().find_map(|position| cx.dtype(position).ok()));
         }
         infer_broadcast(cx)?;
-        if let Some(contents) = fractions::contents_of(*self, cx) {
-            return cx.set(0, Fact { ty: cx.result(0)?.ty.clone(), contents });
-        }
         let dtype = cx.dtype(0)?;
         let combine = |a: Dim, b: &Dim| held_by(dtype, self.on_dims(&a, b, dtype.is_float()));
         cx.combine_elements(&|row| row[1..].iter().fold(row[0].clone(), combine))

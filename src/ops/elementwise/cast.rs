@@ -1,6 +1,6 @@
 //! Changing the dtype.
 
-use super::{Compare, fractions};
+use super::Compare;
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
@@ -40,14 +40,7 @@ impl Op for Cast {
     fn infer(&self, cx: &mut Infer) -> Inferred {
         cx.set_dtype(0, self.to);
         cx.copy_shape(0, 0)?;
-        let elements = match &cx.fact(0)?.contents {
-            Contents::Symbolic(elements) => elements,
-            Contents::Fractions(_) if self.to.is_integer() => {
-                return fractions::round(cx, Dim::trunc_div);
-            }
-            Contents::Fractions(_) if cx.dtype(0)? == self.to => return cx.keep_elements(),
-            _ => return Ok(()),
-        };
+        let Contents::Symbolic(elements) = &cx.fact(0)?.contents else { return Ok(()) };
         let convert = |x: &Dim| match self.to {
             DataType::BOOL => Dim::ONE - Compare::Equal.on_dims(x, &Dim::ZERO),
             to => held_by(to, x.clone()),

@@ -4,7 +4,6 @@ mod binary;
 mod cast;
 mod clip;
 mod compare;
-mod fractions;
 pub(crate) mod real;
 mod select;
 mod unary;

@@ -3,14 +3,13 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use super::real::Real;
-use super::{Binary, fractions, held_by};
+use super::{Binary, held_by};
 use crate::dim::Dim;
 use crate::dtype::{DataType, Integer, UnexpectedDataType};
 use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
 use crate::ops::lanes::expect_same_dims;
 use crate::ops::wide::{dispatch_wide_float, dispatch_wide_integer, map_with, widened};
 use crate::tensor::{Tensor, TensorError};
-use crate::types::Contents;
 
 /// Applies a function to each element.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -238,11 +237,7 @@ impl Op for Unary {
         }
         cx.copy_shape(0, 0)?;
         let dtype = cx.dtype(0)?;
-        match (self, &cx.fact(0)?.contents) {
-            (Self::Floor, Contents::Fractions(_)) => fractions::round(cx, Dim::floor_div),
-            (Self::Ceil, Contents::Fractions(_)) => fractions::round(cx, Dim::ceil_div),
-            _ => cx.combine_elements(&|x| held_by(dtype, self.on_dim(&x[0]))),
-        }
+        cx.combine_elements(&|x| held_by(dtype, self.on_dim(&x[0])))
     }
 
     fn run(&self, cx: &mut Run) -> Ran {

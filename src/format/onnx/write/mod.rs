@@ -51,7 +51,7 @@ pub(super) fn encode_tensor(name: &str, tensor: &Tensor) -> Result<Encoder> {
 }
 
 /// The IR version that came out with the module's opset, and at least the first with functions.
-fn default_ir_version(module: &Module) -> i64 {
+pub(super) fn default_ir_version(module: &Module) -> i64 {
     let is_default = |import: &&Import| import.domain == DOMAIN || import.domain == DOMAIN_ALIAS;
     match module.imports().iter().find(is_default).map_or(0, |import| import.version) {
         ..=18 => 8,

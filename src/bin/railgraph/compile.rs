@@ -1,0 +1,47 @@
+//! `railgraph compile`.
+
+use std::path::PathBuf;
+
+use railgraph::compile::{Options, compile};
+
+use crate::console::print;
+use crate::failure::{Failure, Outcome};
+use crate::model::ModelArgs;
+use crate::passes::PassArgs;
+use crate::planning::PlanArgs;
+use crate::summary;
+
+/// Verify a model, simplify it, and plan its activations into one arena
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 --budget 256KiB -o out/"
+)]
+pub struct Compile {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The folder for the model and its plan; it is made if need be
+    #[arg(short, long, value_name = "FOLDER")]
+    output: PathBuf,
+    #[command(flatten)]
+    plan: PlanArgs,
+    #[command(flatten)]
+    passes: PassArgs,
+}
+
+impl Compile {
+    pub fn execute(self) -> Outcome {
+        let (path, module) = (&self.model.path, self.model.load_unbound()?);
+        let options =
+            Options { plan: self.plan.options(module)?, ..self.passes.options(&self.model) };
+        let compiled = self.passes.observe(path, |listener| compile(module, &options, listener))?;
+        self.passes.report(path, module, &compiled.optimized)?;
+        compiled
+            .stage(module, &self.output)
+            .map_err(|error| Failure::compiling(path, error))?
+            .commit()?;
+        print(|output| {
+            summary::of_graph(&compiled.optimized, output)?;
+            summary::of_plan(module, &compiled.plan, output)
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The few lines that a command ends with.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use railgraph::compile::Optimized;
+use railgraph::ir::{Module, ValueId};
+use railgraph::plan::Plan;
+
+use crate::console::counted;
+
+pub fn line(output: &mut dyn Write, label: &str, text: impl std::fmt::Display) -> io::Result<()> {
+    writeln!(output, "{label:<12}{text}")
+}
+
+pub fn of_graph(optimized: &Optimized, output: &mut dyn Write) -> io::Result<()> {
+    if !optimized.fixed_dims.is_empty() {
+        line(output, "fixed dims", optimized.fixed_dims.iter().join(", "))?;
+    }
+    line(output, "nodes", format_args!("{} -> {}", optimized.nodes_before, optimized.nodes_after))?;
+    line(
+        output,
+        "weights",
+        format_args!("{} -> {} bytes", optimized.weight_bytes_before, optimized.weight_bytes_after),
+    )
+}
+
+/// An arena's size beside the bound.
+pub fn against_bound(bytes: u64, bound: u64, is_optimal: bool) -> String {
+    if bytes == bound {
+        return format!("{bytes} bytes, which is the lower bound");
+    }
+    let proof = if is_optimal { "; none smaller exists" } else { "" };
+    format!(
+        "{bytes} bytes, {:.1}% above the lower bound of {bound}{proof}",
+        (bytes as f64 / bound as f64 - 1.0) * 100.0
+    )
+}
+
+pub fn of_plan(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::Result<()> {
+    line(
+        output,
+        "arena",
+        against_bound(plan.arena_bytes(), plan.lower_bound_bytes, plan.is_optimal),
+    )?;
+    for (pool, capacity) in plan.pools.iter().filter_map(|pool| Some((pool, pool.capacity?))) {
+        line(output, "pool", format_args!("{}: {} of {capacity} bytes", pool.name, pool.bytes))?;
+    }
+    line(output, "target", &plan.target.name)?;
+    if !plan.overwritten_inputs.is_empty() {
+        line(
+            output,
+            "overwrites",
+            format_args!(
+                "{} (--keep-input prevents that)",
+                listed(module, &plan.overwritten_inputs, "input")
+            ),
+        )?;
+    }
+    if !plan.unplanned.is_empty() {
+        line(
+            output,
+            "unplanned",
+            format_args!(
+                "{}, whose size depends on the data",
+                listed(module, &plan.unplanned, "value")
+            ),
+        )?;
+    }
+    Ok(())
+}
+
+fn listed(module: &Module, values: &[ValueId], noun: &str) -> String {
+    const SHOWN: usize = 3;
+    let names = values
+        .iter()
+        .take(SHOWN)
+        .map(|&value| format!("{:?}", module.value(value).name()))
+        .join(", ");
+    format!(
+        "{}: {names}{}",
+        counted(values.len(), noun),
+        if values.len() > SHOWN { ", ..." } else { "" }
+    )
+}

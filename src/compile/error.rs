@@ -1,0 +1,35 @@
+//! Why a model cannot be compiled.
+
+use std::path::PathBuf;
+
+use crate::diag::Report;
+use crate::format::FormatError;
+use crate::infer::BindError;
+use crate::passes::UpgradeError;
+use crate::plan::PlanError;
+use crate::rewrite::PhaseError;
+
+/// Why a model cannot be optimized, planned or saved.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message explains its variant")]
+pub enum CompileError {
+    #[error(transparent)]
+    Sizes(#[from] BindError),
+    #[error(transparent)]
+    Invalid(#[from] Report),
+    #[error("there is no pass called {0:?}")]
+    NoSuchPass(String),
+    #[error(transparent)]
+    Upgrade(#[from] UpgradeError),
+    #[error(transparent)]
+    Rewriting(#[from] PhaseError),
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error("{} is the model being compiled, or holds its weights; choose another folder", .0.display())]
+    WouldReplaceSource(PathBuf),
+    #[error("{}: cannot make the folder: {cause}", .path.display())]
+    Folder { path: PathBuf, cause: std::io::Error },
+    #[error(transparent)]
+    Format(#[from] FormatError),
+}

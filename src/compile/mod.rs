@@ -1,0 +1,68 @@
+//! The main job as one call: verify, optimize, schedule, plan.
+//!
+//! ```
+//! use railgraph::compile::{Options, compile};
+//! use railgraph::infer::Bindings;
+//!
+//! let mut module = railgraph::text::parse(
+//!     r#"rail 1
+//!     import "" 18
+//!     graph main(%x: f32[batch,64]) -> (%y) {
+//!       %same = Identity(%x)
+//!       %y = Relu(%same)
+//!     }"#,
+//! )?;
+//! let options = Options { sizes: Bindings::default().dim("batch", 2), ..Options::default() };
+//! let compiled = compile(&mut module, &options, None)?;
+//! assert_eq!((compiled.optimized.nodes_after, compiled.plan.arena_bytes()), (1, 512));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod optimize;
+mod output;
+
+pub use error::CompileError;
+pub use optimize::{Optimized, PassChoice, optimize};
+
+use crate::infer::Bindings;
+use crate::ir::Module;
+use crate::plan::{self, Plan};
+use crate::rewrite::{Listener, Settings};
+
+/// What to compile for.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Sizes to fix in the inputs.
+    pub sizes: Bindings,
+    /// The ONNX opset to upgrade to first.
+    pub opset: Option<i64>,
+    /// The passes to run.
+    pub passes: PassChoice,
+    /// How they run.
+    pub rewriting: Settings,
+    /// What to plan for.
+    pub plan: plan::Options,
+}
+
+/// What [`compile`] did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// What became of the graph.
+    pub optimized: Optimized,
+    /// Where its values lie.
+    pub plan: Plan,
+}
+
+/// Verifies and optimizes `module`, puts its nodes in the order that needs the least memory, and
+/// plans it. After an error the module is not to be used.
+pub fn compile(
+    module: &mut Module,
+    options: &Options,
+    listener: Option<&mut dyn Listener>,
+) -> Result<Compiled, CompileError> {
+    let optimized = optimize(module, options, listener)?;
+    let plan = plan::schedule_and_plan(module, &options.plan)?;
+    Ok(Compiled { optimized, plan })
+}

@@ -1,0 +1,30 @@
+//! Writing a compiled model and its plan into a folder.
+
+use std::fs;
+use std::path::Path;
+
+use super::{CompileError, Compiled};
+use crate::format::{self, Format, Staging};
+use crate::ir::Module;
+use crate::render;
+
+impl Compiled {
+    /// Stages `model.onnx` (or the ending of its format), `plan.json` and `plan.h` in `folder`,
+    /// which is made if need be. Nothing is in place until the staging is committed.
+    pub fn stage(&self, module: &Module, folder: &Path) -> Result<Staging, CompileError> {
+        let model = folder.join("model").with_extension(Format::native_to(module).extension());
+        let (plan, header) = (folder.join("plan.json"), folder.join("plan.h"));
+        if let Some(source) =
+            [&model, &plan, &header].into_iter().find(|path| format::is_source_of(module, path))
+        {
+            return Err(CompileError::WouldReplaceSource(source.clone()));
+        }
+        fs::create_dir_all(folder)
+            .map_err(|cause| CompileError::Folder { path: folder.to_owned(), cause })?;
+        let mut staging = Staging::new();
+        staging.add_model(module, model)?;
+        staging.add_file(plan, |output| render::plan_json::write(module, &self.plan, output))?;
+        staging.add_file(header, |output| render::c_header::write(module, &self.plan, output))?;
+        Ok(staging)
+    }
+}
