@@ -47,5 +47,10 @@ pub(crate) fn map_with<T: Scalar + Copy, R: Scalar>(
     tensor: &Tensor,
     change: impl Fn(T) -> R,
 ) -> Result<Tensor, TensorError> {
-    Tensor::new(tensor.shape(), tensor.view::<T>()?.iter().map(|&x| change(x)).collect())
+    let mut results = vec![R::default(); tensor.len()];
+    // A plain loop takes even a long `change` inline, which it must to vectorize.
+    for (result, &element) in results.iter_mut().zip(tensor.view::<T>()?.iter()) {
+        *result = change(element);
+    }
+    Tensor::new(tensor.shape(), results)
 }

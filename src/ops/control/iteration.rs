@@ -42,7 +42,8 @@ impl Iteration<'_> {
                 carried = carried.iter().map(without_shapes).collect();
             }
             let facts = carried.iter().cloned().map(Fact::from);
-            let inputs = chain!(self.leading.to_vec(), facts, self.trailing.to_vec()).collect_vec();
+            let inputs = chain!(self.leading.iter().cloned(), facts, self.trailing.iter().cloned())
+                .collect_vec();
             let outputs = cx.infer_body(self.body, &inputs, self.reach)?.outputs;
             expect_outputs(outputs.len(), self.skipped + cx.result_count())?;
             let pairs = carried.iter().zip(&outputs[self.skipped..]);

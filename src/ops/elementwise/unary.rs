@@ -147,7 +147,7 @@ impl Unary {
         let call = |function: &dyn Fn(T) -> T| map_with(input, function);
         let of = |number: f32| T::from_f64(number.into());
         let (zero, one, half) = (T::ZERO, T::ONE, of(0.5));
-        let unit = |x: T| x.greater(zero).lesser(one);
+        let unit = |x: T| num_traits::clamp_max(num_traits::clamp_min(x, zero), one);
         let elu = |x: T, alpha: f32| if x < zero { of(alpha) * x.exp_m1() } else { x };
         match self {
             Self::Abs => each!(|x| x.abs()),

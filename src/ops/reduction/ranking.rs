@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use crate::dim::Dim;
-use crate::dtype::{ByteString, DataType};
+use crate::dtype::{ByteString, DataType, Number};
 use crate::fault;
 use crate::op::{Infer, Inferred, Op, Param, Ran, Run, axis_within};
 use crate::ops::lanes::{Lanes, input_and_axis, take_along};
+use crate::ops::wide::{dispatch_wide, widened};
 use crate::tensor::{Tensor, TensorError, reserved};
 use crate::types::Permutation;
 
@@ -34,11 +35,6 @@ fn sort_keys(tensor: &Tensor) -> Result<Vec<i64>, TensorError> {
     })
 }
 
-/// Keys by which the wanted end of the order comes first.
-fn keys_from(tensor: &Tensor, largest: bool) -> Result<Vec<i64>, TensorError> {
-    Ok(sort_keys(tensor)?.into_iter().map(|key| if largest { !key } else { key }).collect())
-}
-
 /// Finds the index of the largest or smallest element along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ArgExtreme {
@@ -52,6 +48,26 @@ pub struct ArgExtreme {
     pub last_wins: bool,
 }
 
+impl ArgExtreme {
+    /// NaN beats nothing, and nothing beats it.
+    fn winners<T: Number>(&self, elements: &[T], lanes: Lanes) -> Vec<i64> {
+        let beats = |rival: T, best: T| {
+            (if self.largest { rival > best } else { rival < best })
+                || (self.last_wins && rival == best)
+        };
+        let winner = |start: usize| {
+            let (mut winner, mut best) = (0, elements[start]);
+            for (index, place) in lanes.positions(start).enumerate() {
+                if beats(elements[place], best) {
+                    (winner, best) = (index as i64, elements[place]);
+                }
+            }
+            winner
+        };
+        lanes.starts().map(winner).collect()
+    }
+}
+
 impl Op for ArgExtreme {
     fn infer(&self, cx: &mut Infer) -> Inferred {
         cx.set_dtype(0, DataType::S64);
@@ -62,17 +78,14 @@ impl Op for ArgExtreme {
 
     fn run(&self, cx: &mut Run) -> Ran {
         let (input, axis) = input_and_axis(cx, self.axis)?;
-        let (keys, lanes) = (keys_from(input, self.largest)?, Lanes::along(input.shape(), axis));
+        let (input, lanes) = (widened(input)?, Lanes::along(input.shape(), axis));
         if lanes.len == 0 && lanes.outer * lanes.inner > 0 {
             return Err(fault!(OperandValue, "has no element to choose").dim(0, axis).into());
         }
-        let winner = |start| {
-            let rank = |index: usize| if self.last_wins { !index } else { index };
-            let entries = lanes.positions(start).enumerate();
-            let best = entries.min_by_key(|&(index, place)| (keys[place], rank(index)));
-            best.map_or(0, |(index, _)| index as i64)
-        };
-        cx.set_elements(0, lanes.starts().map(winner).collect())
+        cx.set_elements(
+            0,
+            dispatch_wide!(input.dtype(), T => self.winners::<T>(&input.view()?, lanes))?,
+        )
     }
 }
 
@@ -107,12 +120,13 @@ impl Op for TopK {
     fn run(&self, cx: &mut Run) -> Ran {
         let ((input, axis), shape) = (input_and_axis(cx, self.axis)?, cx.result_shape(0)?);
         let (lanes, tops) = (Lanes::along(input.shape(), axis), Lanes::along(&shape, axis));
-        let keys = keys_from(input, self.largest)?;
+        let keys = sort_keys(input)?;
+        let key = |place: usize| if self.largest { !keys[place] } else { keys[place] };
         let count = shape.iter().product();
         let (mut places, mut indices, mut entries) = (vec![0; count], vec![0; count], Vec::new());
         for (start, top_start) in lanes.starts().zip(tops.starts()) {
             entries.clear();
-            entries.extend(lanes.positions(start).map(|place| keys[place]).zip(0_usize..));
+            entries.extend(lanes.positions(start).map(key).zip(0_usize..));
             entries.select_nth_unstable(tops.len - 1);
             entries[..tops.len].sort_unstable();
             for (target, &(_, index)) in tops.positions(top_start).zip(&entries) {
