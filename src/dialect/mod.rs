@@ -2,6 +2,7 @@
 
 pub mod onnx;
 pub mod railgraph;
+pub mod tflite;
 
 use once_cell::sync::Lazy;
 

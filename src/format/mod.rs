@@ -10,6 +10,7 @@ pub mod onnx;
 mod pieces;
 mod rail;
 mod staging;
+pub mod tflite;
 
 use std::fmt;
 use std::fs::File;
@@ -128,7 +129,7 @@ fn read(file: &DataFile, format: Format, opener: Opener) -> Result<Module> {
     let mut module = match format {
         Format::Onnx => onnx::read_file(file, &mut folder)?,
         Format::Rail => rail::read_file(file, &mut folder)?,
-        Format::Tflite | Format::Circle => return Err(unsupported(format)),
+        Format::Tflite | Format::Circle => tflite::read_file(file)?,
     };
     module.set_sources(folder.into_sources());
     Ok(module)
@@ -146,12 +147,8 @@ fn write(module: &Module, format: Format, file: &mut File, data: &mut DataLayout
     match format {
         Format::Onnx => onnx::write_file(module, file, data),
         Format::Rail => rail::write_file(module, file, data),
-        Format::Tflite | Format::Circle => Err(unsupported(format)),
+        Format::Tflite | Format::Circle => tflite::write_file(module, file),
     }
-}
-
-fn unsupported(format: Format) -> FormatError {
-    FormatError::unsupported(format!("{format} models are not supported"))
 }
 
 /// Whether `path` leads, under whatever name, to a file that `module` was loaded from.

@@ -25,7 +25,7 @@ pub use edit::{NodeSpec, Replace};
 pub use graph::{Graph, Output};
 pub use ids::{GraphId, NodeId, ValueId};
 pub(crate) use module::Sources;
-pub use module::{Function, Import, MAX_NESTING, Module, OVERLOAD, OpName};
+pub use module::{DEFAULT_SHAPE, Function, Import, MAX_NESTING, Module, OVERLOAD, OpName};
 pub use node::{Node, View};
 pub use order::Place;
 pub(crate) use scopes::Scopes;

@@ -20,6 +20,9 @@ pub const MAX_NESTING: usize = 32;
 /// The metadata that tells functions of one name apart, on a function's graph and on its callers.
 pub const OVERLOAD: &str = "overload";
 
+/// The metadata of a value with dynamic dims that holds the sizes it has until a user gives others.
+pub const DEFAULT_SHAPE: &str = "default_shape";
+
 /// An op's name as a file spells it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct OpName {

@@ -1,0 +1,62 @@
+//! The memory plan that TFLite Micro reads from a model's metadata.
+
+use super::record::{Record, fingerprint};
+use super::schema::{PLAN, POSITIONAL, key};
+use super::write::tensor_order;
+use super::{completed, flavor_of, write};
+use crate::attribute::Attributes;
+use crate::dialect::tflite::CUSTOM_DOMAIN;
+use crate::format::error::{FormatError, Result};
+use crate::ir::{Graph, Module, Value};
+use crate::tensor::Tensor;
+
+/// The offset that leaves a tensor for the runtime to place.
+const AT_RUN_TIME: i32 = -1;
+
+fn entry<'m>(module: &'m Module, name: &str) -> Option<&'m Attributes> {
+    module.metadata().records("metadata").iter().find(|entry| entry.text("name") == name)
+}
+
+/// Whether the model has both a plan and a custom op, as Vela's do. Such an op may have the
+/// plan's offsets built in.
+pub fn is_built_in(module: &Module) -> bool {
+    let mut nodes = module.roots().flat_map(Graph::nodes);
+    entry(module, PLAN).is_some() && nodes.any(|node| node.op_name().domain == CUSTOM_DOMAIN)
+}
+
+/// Why the model's tensors and the order of its operators must stay as they are, if they must.
+pub fn why_pinned(module: &Module) -> Option<String> {
+    if is_built_in(module) {
+        return Some("a custom op may have the offsets of the stored plan built in".into());
+    }
+    let name = POSITIONAL.into_iter().find(|name| entry(module, name).is_some())?;
+    Some(format!("the metadata {name:?} names them by position"))
+}
+
+/// Stores the offset of each value as the model's plan, in place of any other. The runtime places
+/// those that have none. The plan is left out of the file if the module is edited afterwards.
+pub fn store_plan(module: &mut Module, offset_of: &dyn Fn(Value) -> Option<u64>) -> Result<()> {
+    if is_built_in(module) {
+        return Err(FormatError::unsupported("the stored plan belongs to a custom op"));
+    }
+    let named = completed(module);
+    let offset =
+        |value: Option<Value>| value.and_then(offset_of).map_or(Ok(AT_RUN_TIME), i32::try_from);
+    let offsets = named.roots().flat_map(tensor_order).map(offset);
+    let offsets = offsets.collect::<std::result::Result<Vec<i32>, _>>();
+    let offsets =
+        offsets.map_err(|_| FormatError::unsupported("a plan cannot span more than 2 GB"))?;
+    let header = [0, named.roots().len() as i32, offsets.len() as i32];
+
+    let old = entry(module, PLAN).map(|old| old.without(&[key::IS_OUTSIDE]));
+    let new = old
+        .unwrap_or_default()
+        .with("name", PLAN)
+        .with(key::DATA, Tensor::vector([&header[..], &offsets].concat()))
+        .with(key::FINGERPRINT, fingerprint(&write::write_model(&named, flavor_of(module))?));
+    let others =
+        module.metadata().records("metadata").iter().filter(|entry| entry.text("name") != PLAN);
+    let entries: Vec<Attributes> = others.cloned().chain([new]).collect();
+    module.metadata_mut().set("metadata", entries);
+    Ok(())
+}
