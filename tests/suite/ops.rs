@@ -5,6 +5,7 @@ use railgraph::infer::infer;
 use railgraph::interp;
 use railgraph::ir::Module;
 use railgraph::op::Memory;
+use railgraph::passes::upgrade;
 use railgraph::text;
 use railgraph::verify::verify;
 
@@ -193,4 +194,11 @@ fn contiguous_parts_share_memory() {
         infer(&mut module);
         assert_eq!(module.main().last_node().unwrap().memory(), wanted, "{body}");
     }
+}
+
+#[test]
+fn an_equal_split_is_upgraded_with_its_count() {
+    let mut module = model(13, "%x: f32[n,6]", "%y, %rest = Split(%x) {axis = 1}");
+    upgrade(&mut module, "", 18).unwrap();
+    assert!(text::print(&module).contains("num_outputs = 2"));
 }

@@ -32,13 +32,16 @@ pub(super) fn add(ops: &mut Dialect) {
         .decode(|node| Ok(Concat { axis: node.get("axis")? }));
     ops.emits(|op: &Concat, cx| Some(cx.node("Concat").with("axis", spelled_axis(cx, op.axis))));
 
-    ops.add("Split", 2.., "input: T, split?: s64@13 -> outputs+: T")
+    ops.add("Split", 2..18, "input: T, split?: s64@13 -> outputs+: T")
         .with(and_bfloat(CLASSIC, 13))
         .default("axis", 0)
         .optional("split", Ints)
         .during(2..13)
+        .decode(decode_split);
+    ops.add("Split", 18.., "input: T, split?: s64 -> outputs+: T")
+        .types("T", CLASSIC | BFLOAT)
+        .default("axis", 0)
         .optional("num_outputs", Int)
-        .during(18..)
         .decode(decode_split);
     ops.emits(emit_split);
 
