@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::attribute::Attribute;
 use crate::ir::{Node, NodeId, Value};
 use crate::op::Effect;
+use crate::ops::Identity;
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter, is_available};
 
 /// Equal nodes in bodies that cannot see one another are all kept, but only this many are compared.
@@ -30,7 +31,9 @@ impl Pass for CommonSubexpressions {
     fn run(&mut self, rewriter: &mut Rewriter) {
         while let Some(id) = rewriter.next_node() {
             let node = rewriter.module().node(id);
+            // An Identity that is still there bears an output's name.
             if node.bodies().len() > 0
+                || node.view::<Identity>().is_some()
                 || !node.operands().flatten().all(|operand| operand.uses().len() > 1)
             {
                 continue;
