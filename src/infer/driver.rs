@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::declared::{self, name_unknown_dims, with_declared_quantization};
+use super::equalities::{self, Equality};
 use super::{Outcome, Site};
 use crate::attribute::BodyIndex;
 use crate::diag::{Fault, Severity};
@@ -39,6 +40,12 @@ pub(crate) struct Findings {
     pub disorders: Vec<Disorder>,
 }
 
+impl Findings {
+    pub fn has_errors(&self) -> bool {
+        self.faults.iter().any(|finding| finding.severity == Severity::Error)
+    }
+}
+
 /// Gives every node its op and every value its fact, unless they are current. The results of a
 /// faulty node stay unknown; [`verify`](crate::verify) says what is wrong with it.
 pub fn infer(module: &mut Module) {
@@ -49,14 +56,42 @@ pub fn infer(module: &mut Module) {
 
 /// Infers the whole module afresh, after sorting its nodes.
 pub(crate) fn infer_and_report(module: &mut Module) -> Findings {
+    infer_assuming(module, &[])
+}
+
+/// Infers an inferred module again with whatever its nodes require of its input sizes, and says
+/// whether they require anything. The facts then hold for every run that succeeds.
+pub(crate) fn assume_success(module: &mut Module) -> bool {
+    /// Each costs one inference, and real models have one or two.
+    const MAX_EQUALITIES: usize = 4;
+    let mut equalities = Vec::new();
+    while let Some(equality) =
+        equalities::find(module.main()).filter(|_| equalities.len() < MAX_EQUALITIES)
+    {
+        equalities.push(equality);
+        // A contradiction means that no run succeeds, from which nothing should be concluded.
+        if infer_assuming(module, &equalities).has_errors() {
+            infer_assuming(module, &[]);
+            return false;
+        }
+    }
+    !equalities.is_empty()
+}
+
+fn infer_assuming(module: &mut Module, equalities: &[Equality]) -> Findings {
     let graphs: Vec<GraphId> = module.stored_graphs().iter().map(|graph| graph.id()).collect();
     let disorders: Vec<Disorder> =
         graphs.into_iter().flat_map(|graph| module.sort(graph)).collect();
     let registry = registry_of(module).clone();
     let mut driver = Driver::new(module, &registry);
     for root in driver.module.roots().map(|root| root.id()).collect::<Vec<_>>() {
-        let inputs: Vec<Fact> =
-            driver.module.graph(root).inputs().map(declared::root_input).collect();
+        let inputs: Vec<Fact> = driver
+            .module
+            .graph(root)
+            .inputs()
+            .map(declared::root_input)
+            .map(|fact| equalities::apply(equalities, fact))
+            .collect();
         driver.infer_graph(root, inputs);
     }
     let faults = driver.findings;

@@ -1,12 +1,13 @@
 //! The passes that railgraph comes with. `docs/passes.md` says what each does and when it refuses.
 
 mod arithmetic;
+mod branches;
 mod casts;
-mod control_flow;
 mod dead_code;
 mod folding;
 mod fusion;
 mod identities;
+mod inlining;
 mod layout;
 mod matching;
 mod shapes;
@@ -28,8 +29,8 @@ use crate::rewrite::Phase;
 pub fn standard() -> Phase {
     Phase::new()
         .with(dead_code::DeadCode::default())
-        .with(control_flow::inline_functions())
-        .with(control_flow::fold_branches())
+        .with(inlining::inline_functions())
+        .with(branches::fold_branches())
         .with(folding::fold_constants())
         .with(identities::identities())
         .with(shapes::constant_shapes())
@@ -55,5 +56,5 @@ pub fn standard() -> Phase {
 
 /// Only the pass that inlines functions, which an [`upgrade`] needs to have run.
 pub(crate) fn inlining() -> Phase {
-    Phase::new().with(control_flow::inline_functions())
+    Phase::new().with(inlining::inline_functions())
 }

@@ -22,6 +22,29 @@ pub(super) fn nonzero_after(node: Node) -> Dim {
     beside_rest().unwrap_or(Dim::ONE)
 }
 
+/// The dims that a reshaping node gives a tensor that is not empty. A symbolic entry of a target
+/// then cannot be a 0 that copies.
+pub(super) fn dims_unless_empty(node: Node) -> Option<Vec<Dim>> {
+    let literal = || {
+        let (typed, reshape) = (node.typed(), node.view::<Reshape>()?);
+        let mut dims = typed
+            .operands()
+            .dims(&reshape.target)
+            .ok()
+            .filter(|target| !target.contains(&Dim::ZERO))?
+            .into_owned();
+        let rest = dims.iter().position(|entry| *entry == -1)?;
+        dims[rest] = reshape
+            .input()
+            .shape()?
+            .iter()
+            .product::<Dim>()
+            .exact_div(&-dims.iter().product::<Dim>())?;
+        Some(dims).filter(|dims| !dims[rest].is_unknown())
+    };
+    literal().or_else(|| Some(node.result(0)?.shape()?.to_vec()))
+}
+
 /// A reshape from `source` to `dims` whose target is a constant, with 0 for a dim that stays and
 /// -1 for the one that is left. The -1 needs the other dims to be factors of `nonzero`.
 pub(super) fn constant_reshape(

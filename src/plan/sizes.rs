@@ -31,7 +31,7 @@ impl Limits {
                 );
                 match (options.max_dims.iter().rfind(|(name, _)| names_it(name)), symbol) {
                     (Some((_, limit)), _) => {
-                        drop(limits.insert(symbol.clone(), (*limit).min(MAX_BYTES) as i64))
+                        limits.extend([(symbol.clone(), (*limit).min(MAX_BYTES) as i64)])
                     }
                     (None, Symbol::Named(name)) => unbound.push((
                         format!("{name:?}"),

@@ -20,6 +20,8 @@ impl Staged {
         self.replacements.is_empty()
             && self.unread_nodes.is_empty()
             && self.unread_constants.is_empty()
+            && self.inlined.is_none()
+            && self.rewired.is_none()
     }
 
     /// Where the new nodes go: before `root` and before every node whose result is replaced.
@@ -72,6 +74,20 @@ impl Commit<'_> {
             orphans.push(id);
         }
         let inlined = staged.inlined.map(|(body, inputs)| self.inline(body, inputs, graph, place));
+        for (body, target) in staged.prepended {
+            self.prepend(body, target, &mut stale);
+        }
+        if let Some((node, operands, attributes)) = staged.rewired {
+            orphans.extend(self.module.node(node).operands().flatten().map(Value::id));
+            self.module.respell(
+                node,
+                self.module.node(node).op_name().clone(),
+                attributes,
+                &operands,
+            );
+            stale.push_back(node);
+            self.touched.push(node);
+        }
         let mut added: SmallVec<[NodeId; 4]> = SmallVec::new();
         for (spec, op) in staged.nodes {
             let node = self.module.add_node(place, spec);
@@ -86,7 +102,7 @@ impl Commit<'_> {
         }
 
         let mut erased = Vec::new();
-        for node in staged.unread_nodes {
+        for node in staged.unread_nodes.into_iter().chain(inlined) {
             if Some(node) == inlined || self.is_dead(self.module.node(node)) {
                 self.erase(node, &mut orphans, &mut erased);
             }
@@ -126,6 +142,30 @@ impl Commit<'_> {
             self.module.move_node(node.id(), place);
         }
         owner
+    }
+
+    fn prepend(&mut self, body: GraphId, target: GraphId, stale: &mut VecDeque<NodeId>) {
+        let (source, into) = (self.module.graph(body), self.module.graph(target));
+        let results = source.owner().into_iter().flat_map(Node::results).zip(source.outputs());
+        let reads = results.flat_map(|(result, output)| {
+            result.into_iter().flat_map(Value::uses).map(move |found| (found, output.id()))
+        });
+        let inside = reads.filter_map(|(found, output)| match found {
+            Use::Operand(user, position) if user.graph().is_within(into) => {
+                Some((user.id(), position, output))
+            }
+            _ => None,
+        });
+        let (inside, start): (Vec<_>, _) = (
+            inside.collect(),
+            into.first_node().map_or(Place::End(target), |first| Place::Before(first.id())),
+        );
+        self.inline(body, Vec::new(), target, start);
+        for (user, position, output) in inside {
+            self.module.set_operand(user, position, Some(output));
+            stale.push_back(user);
+            self.touched.push(user);
+        }
     }
 
     fn substitute(

@@ -39,6 +39,10 @@ pub(super) struct Staged {
     pub replacements: SmallVec<[Substitution; 2]>,
     /// A body whose nodes move out, and what stands for its inputs.
     pub inlined: Option<(GraphId, Vec<ValueId>)>,
+    /// Bodies whose nodes move to the start of other bodies.
+    pub prepended: Vec<(GraphId, GraphId)>,
+    /// A node that stays, with other operands and attributes.
+    pub rewired: Option<(NodeId, Vec<Option<ValueId>>, Attributes)>,
     /// Nodes and constants to take out if nothing reads them.
     pub unread_nodes: SmallVec<[NodeId; 1]>,
     pub unread_constants: SmallVec<[ValueId; 1]>,

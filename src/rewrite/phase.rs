@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::{Pass, Rewriter};
-use crate::diag::{Report, Severity};
-use crate::infer::{infer, infer_and_report};
+use crate::diag::Report;
+use crate::infer::{assume_success, infer, infer_and_report};
 use crate::ir::{Module, Node};
 use crate::verify::verify;
 
@@ -138,18 +138,19 @@ impl Phase {
             .collect();
 
         // The last sweep starts as a second run would, and finds nothing: so would that run.
+        let mut has_assumptions = assume_success(rewriter.module);
         while self.sweep(&mut rewriter, &mut statistics)? {
             if rewriter.rewrites >= fuel {
                 return Err(PhaseError::Looping { rules: busiest_rules(&rewriter) });
             }
-            rewriter.module.assign_names();
-            if infer_and_report(rewriter.module)
-                .faults
-                .iter()
-                .any(|finding| finding.severity == Severity::Error)
-            {
+            if infer_and_report(rewriter.module).has_errors() {
+                rewriter.module.assign_names();
                 return Err(PhaseError::Broken { pass: None, report: verify(rewriter.module) });
             }
+            has_assumptions = assume_success(rewriter.module);
+        }
+        if has_assumptions {
+            infer_and_report(module);
         }
         module.assign_names();
         Ok(statistics)

@@ -52,22 +52,6 @@ impl<'m> Patch<'m> {
         node.results().flatten().zip(new).try_for_each(|(old, new)| self.replace(old).with(new))
     }
 
-    /// Replaces the node that owns `body` by the body's nodes, with `inputs` for its inputs.
-    pub fn inline(&mut self, body: Graph, inputs: Vec<ValueId>) -> Rewrite {
-        let owner = body.owner()?;
-        self.require(body.locals().all(Value::is_stored), "the body holds state")?;
-        let outside = |output: Value| {
-            body.inputs().position(|input| input == output).map_or(output.id(), |at| inputs[at])
-        };
-        let outputs: Vec<ValueId> = body.outputs().map(outside).collect();
-        self.staged.inlined = Some((body.id(), inputs));
-        self.staged.unread_nodes.push(owner.id());
-        owner
-            .results()
-            .zip(outputs)
-            .try_for_each(|(old, new)| old.map_or(Some(()), |old| self.replace(old).with(new)))
-    }
-
     /// Whether `value` is the result of a node in `graph`, and not yet one of its outputs.
     fn can_become_output(&self, value: ValueId, graph: Graph) -> bool {
         let inlined = self.staged.inlined.as_ref().map(|(body, _)| *body);

@@ -2,7 +2,7 @@
 
 use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
-use crate::ops::{Binary, Gather, Gemm, Identity, MatMul, Reshape, Unary, vanishes_with};
+use crate::ops::{Binary, Gather, Gemm, Identity, MatMul, Reduce, Reshape, Unary, vanishes_with};
 use crate::passes::matching::inner;
 use crate::passes::targets::{nonzero_after, reshape_to};
 use crate::rewrite::{Patch, Rewrite, Rules};
@@ -13,7 +13,7 @@ pub fn reshapes() -> Rules {
         .on_any(merge_reshapes)
         .on_any(cancel_around_unary)
         .on_any(cancel_around_gemm)
-        .on_any(reshape_the_indices)
+        .on_any(reshape_the_indices).on_any(keep_reduced_axes)
 }
 
 /// The operand and the result of a node that only changes a shape.
@@ -106,5 +106,16 @@ fn reshape_the_indices(outer: Node, patch: &mut Patch) -> Rewrite {
     let middle = crate::types::sizes_of(dims.strip_prefix(before)?.strip_suffix(after)?)?;
     let indices = patch.constant(indices.reshaped(middle).ok()?);
     let direct = patch.emit(Gather { axis: axis as i64 }, [gather.input().id(), indices])?;
+    patch.replace(result).with(direct)
+}
+
+/// A reduction can itself keep or drop the axes that a reshape adds back or drops.
+fn keep_reduced_axes(outer: Node, patch: &mut Patch) -> Rewrite {
+    let reduce = inner::<Reduce>(outer.operand(0)?)?;
+    let (_, result) = reshaping(outer)?;
+    let operands = reduce.node.operands().map(|operand| operand.map(Value::id));
+    let direct =
+        patch.emit(Reduce { keep_dims: !reduce.keep_dims, ..reduce.op.clone() }, operands)?;
+    patch.fact(direct).ty.has_shape_of(result.ty()).then_some(())?;
     patch.replace(result).with(direct)
 }

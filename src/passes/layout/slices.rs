@@ -16,7 +16,7 @@ const MAX_SIBLINGS: usize = 64;
 
 pub fn slices() -> Rules {
     Rules::new("slices", "Merges slices of slices, turns slices that tile an axis into a Split, and a squeezed one into a Gather.")
-        .on(merge_slices)
+        .on(drop_open_slice).on(merge_slices)
         .on(split_instead)
         .on_any(gather_instead)
 }
@@ -92,6 +92,15 @@ fn cuts(slice: View<Slice>) -> Option<Vec<(usize, i64, i64, i64)>> {
         vec![1; starts.len()]
     };
     Some(izip!(axes, starts, ends, steps).collect())
+}
+
+/// Taking everything from index 0 on is nothing, whatever is known of the size.
+fn drop_open_slice(slice: View<Slice>, patch: &mut Patch) -> Rewrite {
+    cuts(slice)?
+        .iter()
+        .all(|&(_, start, end, step)| (start, end, step) == (0, i64::MAX, 1))
+        .then_some(())?;
+    patch.replace(slice.result()).with(slice.input())
 }
 
 fn merge_slices(outer: View<Slice>, patch: &mut Patch) -> Rewrite {

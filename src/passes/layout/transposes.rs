@@ -8,7 +8,7 @@ use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::ops::{Binary, Cast, Clip, Compare, Gemm, Transpose, Unary, Where};
 use crate::passes::matching::{inner, transposed};
-use crate::passes::targets::{nonzero_after, reshape_to};
+use crate::passes::targets::{dims_unless_empty, nonzero_after, reshape_to};
 use crate::rewrite::{Patch, Rewrite, Rules};
 use crate::types::Permutation;
 
@@ -159,7 +159,7 @@ fn transpose_before_merging_axes(outer: Node, patch: &mut Patch) -> Rewrite {
     let before = merged.only_user().and(merged.node())?;
     let (source, result) =
         outer.reshaped_operand().and(before.reshaped_operand()).zip(outer.result(0))?;
-    let groups = merged_axes(source.shape()?, merged.shape()?)?;
+    let groups = merged_axes(source.shape()?, &dims_unless_empty(before)?)?;
     let unmerged = permute(
         source.id(),
         Permutation::new(permutation.apply(&groups).into_iter().flatten())?,

@@ -1,20 +1,12 @@
-//! Replacing a call, or a branch that is always taken, by its nodes.
+//! Replacing a call by the nodes of its function.
 
 use crate::ir::{Graph, Import, Value, View};
-use crate::ops::{Call, If};
+use crate::ops::Call;
 use crate::rewrite::{Patch, Rewrite, Rules};
 
 pub(super) fn inline_functions() -> Rules {
     Rules::new("inline-functions", "Replaces each call by the nodes of its function.")
         .on(inline_call)
-}
-
-pub(super) fn fold_branches() -> Rules {
-    Rules::new(
-        "fold-branches",
-        "Replaces an If with a constant condition by the branch that it takes.",
-    )
-    .on(take_branch)
 }
 
 fn inline_call(call: View<Call>, patch: &mut Patch) -> Rewrite {
@@ -47,10 +39,4 @@ fn means_the_same_in(body: Graph, caller: Graph) -> bool {
             || node.expansion().is_some() && outer.is_some()
             || inner < outer && signature(inner).is_some() && signature(inner) == signature(outer)
     })
-}
-
-fn take_branch(branch: View<If>, patch: &mut Patch) -> Rewrite {
-    let [condition] = branch.input().fact().ints()?[..] else { return None };
-    let taken = if condition != 0 { branch.then_branch } else { branch.else_branch };
-    patch.inline(branch.node.body(taken)?, Vec::new())
 }
