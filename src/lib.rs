@@ -1,6 +1,8 @@
 //! A neural-network graph IR.
 
 pub mod attribute;
+pub mod builder;
+pub mod compare;
 pub mod compile;
 pub mod diag;
 pub mod dialect;
@@ -15,6 +17,7 @@ pub mod op;
 pub mod ops;
 pub mod passes;
 pub mod plan;
+pub mod prelude;
 pub mod region;
 pub mod render;
 pub mod rewrite;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::compare::{CompareError, Comparison};
 use crate::diag::Report;
 use crate::format::FormatError;
 use crate::infer::BindError;
@@ -26,6 +27,10 @@ pub enum CompileError {
     Rewriting(#[from] PhaseError),
     #[error(transparent)]
     Plan(#[from] PlanError),
+    #[error(transparent)]
+    NotVerified(#[from] CompareError),
+    #[error("the result does not compute what the source does\n{0}")]
+    Differs(Comparison),
     #[error("{} is the model being compiled, or holds its weights; choose another folder", .0.display())]
     WouldReplaceSource(PathBuf),
     #[error("{}: cannot make the folder: {cause}", .path.display())]

@@ -18,13 +18,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bisect;
 mod error;
 mod optimize;
 mod output;
 
+pub use bisect::{Culprit, bisect};
 pub use error::CompileError;
 pub use optimize::{Optimized, PassChoice, optimize};
 
+use crate::compare;
 use crate::infer::Bindings;
 use crate::ir::Module;
 use crate::plan::{self, Plan};
@@ -41,6 +44,8 @@ pub struct Options {
     pub passes: PassChoice,
     /// How they run.
     pub rewriting: Settings,
+    /// Run the source and the result on the same inputs, and fail unless they agree.
+    pub comparison: Option<compare::Options>,
     /// What to plan for.
     pub plan: plan::Options,
 }
@@ -62,7 +67,8 @@ pub fn compile(
     options: &Options,
     listener: Option<&mut dyn Listener>,
 ) -> Result<Compiled, CompileError> {
-    let optimized = optimize(module, options, listener)?;
+    let (mut optimized, source) = optimize::rewrite(module, options, listener)?;
     let plan = plan::schedule_and_plan(module, &options.plan)?;
+    optimized.comparison = optimize::expect_agreement(source, module, options)?;
     Ok(Compiled { optimized, plan })
 }

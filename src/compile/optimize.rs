@@ -1,6 +1,7 @@
 //! Verifying and simplifying a model.
 
 use super::{CompileError, Options};
+use crate::compare::{Comparison, compare};
 use crate::diag::Report;
 use crate::infer::{FixedDim, infer};
 use crate::ir::Module;
@@ -56,6 +57,8 @@ pub struct Optimized {
     pub weight_bytes_after: u64,
     /// What each pass did.
     pub passes: Vec<PassStatistics>,
+    /// How the results compare, if that was asked for.
+    pub comparison: Option<Comparison>,
 }
 
 /// Fixes the sizes of `module`, verifies it, and simplifies it. Its inputs, outputs and metadata
@@ -65,11 +68,34 @@ pub fn optimize(
     options: &Options,
     listener: Option<&mut dyn Listener>,
 ) -> Result<Optimized, CompileError> {
+    let (optimized, source) = rewrite(module, options, listener)?;
+    Ok(Optimized { comparison: expect_agreement(source, module, options)?, ..optimized })
+}
+
+pub(super) fn expect_agreement(
+    source: Option<Module>,
+    result: &Module,
+    options: &Options,
+) -> Result<Option<Comparison>, CompileError> {
+    let Some((source, options)) = source.zip(options.comparison.as_ref()) else { return Ok(None) };
+    match compare(&source, result, options)? {
+        comparison if comparison.agrees() => Ok(Some(comparison)),
+        comparison => Err(CompileError::Differs(comparison)),
+    }
+}
+
+/// Also gives the source, with its sizes fixed, if it is to be compared with.
+pub(super) fn rewrite(
+    module: &mut Module,
+    options: &Options,
+    listener: Option<&mut dyn Listener>,
+) -> Result<(Optimized, Option<Module>), CompileError> {
     let mut phase = options.passes.phase()?;
     phase.settings = options.rewriting.clone();
     let fixed_dims = options.sizes.apply(module)?;
     let warnings = verify(module).into_result()?;
     let (nodes_before, weight_bytes_before) = (computing_nodes(module), module.stored_bytes());
+    let source = options.comparison.is_some().then(|| module.clone());
     if let Some(opset) = options.opset {
         upgrade(module, opset)?;
     }
@@ -84,15 +110,19 @@ pub fn optimize(
         tidying::state_output_sizes(module);
     }
     let (nodes_after, weight_bytes_after) = (computing_nodes(module), module.stored_bytes());
-    Ok(Optimized {
-        fixed_dims,
-        warnings,
-        nodes_before,
-        nodes_after,
-        weight_bytes_before,
-        weight_bytes_after,
-        passes,
-    })
+    Ok((
+        Optimized {
+            fixed_dims,
+            warnings,
+            nodes_before,
+            nodes_after,
+            weight_bytes_before,
+            weight_bytes_after,
+            passes,
+            comparison: None,
+        },
+        source,
+    ))
 }
 
 fn upgrade(module: &mut Module, opset: i64) -> Result<(), CompileError> {

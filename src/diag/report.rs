@@ -9,7 +9,8 @@ use serde::{Serialize, Serializer};
 use super::{Code, Position, Severity};
 
 /// One fault, tied to its place in a model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{}", self.render("model", false))]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// Whether the model can still be used.

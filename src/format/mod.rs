@@ -11,6 +11,7 @@ mod pieces;
 mod rail;
 mod staging;
 pub mod tflite;
+pub mod trace;
 
 use std::fmt;
 use std::fs::File;

@@ -119,6 +119,20 @@ pub(crate) fn reinfer(
     results.into_iter().zip(facts).filter_map(improves).collect()
 }
 
+/// Infers a node that was just added after all that it reads, and gives what is wrong with it.
+pub(crate) fn infer_added_node(module: &mut Module, node: NodeId) -> Vec<Finding> {
+    let registry = registry_of(module).clone();
+    let mut driver = Driver::new(module, &registry);
+    driver.infer_and_store(node);
+    driver.findings
+}
+
+/// Gives an input that was just added the fact that its declared type states.
+pub(crate) fn infer_added_value(module: &mut Module, input: ValueId) {
+    *module.fact_mut(input) =
+        completed(module.value(input), declared::root_input(module.value(input)));
+}
+
 fn completed(value: Value, fact: Fact) -> Fact {
     let mut fact = with_declared_quantization(fact, value.declared());
     name_unknown_dims(&mut fact, value.id());
@@ -153,12 +167,16 @@ impl<'a> Driver<'a> {
         }
         let mut next = self.module.graph(id).first_node().map(Node::id);
         while let Some(node) = next {
-            for (position, fact) in self.infer_node(node).into_iter().enumerate() {
-                if let Some(result) = self.module.node(node).result(position) {
-                    self.store(result.id(), fact);
-                }
-            }
+            self.infer_and_store(node);
             next = self.module.node(node).next().map(Node::id);
+        }
+    }
+
+    fn infer_and_store(&mut self, node: NodeId) {
+        for (position, fact) in self.infer_node(node).into_iter().enumerate() {
+            if let Some(result) = self.module.node(node).result(position) {
+                self.store(result.id(), fact);
+            }
         }
     }
 

@@ -3,10 +3,8 @@
 //! A decoder names the length of its mask apart from `past + sequence`, yet a product of the two
 //! fails unless they agree. A rewrite need only be right for runs that succeed, so it may assume so.
 
-use rustc_hash::FxHashSet;
-
 use crate::dim::{Dim, Symbol};
-use crate::ir::{Graph, Node, NodeId};
+use crate::ir::{Graph, Node};
 use crate::ops::MatMul;
 use crate::types::Fact;
 
@@ -18,7 +16,7 @@ pub(super) fn find(graph: Graph) -> Option<Equality> {
     let mut candidates = graph.nodes().filter_map(|node| Some((node, required_by(node)?)));
     // A runtime may skip a node that no output needs.
     candidates
-        .find(|(node, _)| needed.get_or_insert_with(|| needed_nodes(graph)).contains(&node.id()))
+        .find(|(node, _)| needed.get_or_insert_with(|| graph.needed_nodes()).contains(&node.id()))
         .map(|(_, equality)| equality)
 }
 
@@ -44,15 +42,4 @@ fn required_by(node: Node) -> Option<Equality> {
             .then(|| (symbol.clone(), other.clone()))
     };
     solve(left, right).or_else(|| solve(right, left))
-}
-
-fn needed_nodes(graph: Graph) -> FxHashSet<NodeId> {
-    let mut needed: FxHashSet<NodeId> =
-        graph.outputs().filter_map(|output| Some(output.node()?.id())).collect();
-    for node in std::iter::successors(graph.last_node(), |node| node.previous()) {
-        if needed.contains(&node.id()) {
-            needed.extend(node.preds().map(Node::id));
-        }
-    }
-    needed
 }

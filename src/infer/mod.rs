@@ -10,7 +10,10 @@ mod spelling;
 
 pub(crate) use declared::{name_unknown_dims, with_declared_quantization};
 pub use driver::infer;
-pub(crate) use driver::{Finding, assume_success, effect_of, infer_and_report, reinfer};
+pub(crate) use driver::{
+    Finding, assume_success, effect_of, infer_added_node, infer_added_value, infer_and_report,
+    reinfer,
+};
 pub use inputs::{BindError, Bindings, FixedDim};
 pub(crate) use site::{Outcome, Site};
 pub(crate) use spelling::{drafts, quantized_like};

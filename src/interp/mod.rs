@@ -4,10 +4,12 @@ mod arena;
 mod error;
 mod inputs;
 mod machine;
+mod trace;
 
 pub use arena::ArenaLayout;
 pub use error::InterpError;
 pub use machine::{Interpreter, Observer};
+pub use trace::{OpProfile, Trace, TraceRecord};
 
 use crate::infer::infer;
 use crate::ir::Module;

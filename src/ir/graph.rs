@@ -2,8 +2,10 @@
 
 use std::{fmt, iter};
 
+use rustc_hash::FxHashSet;
+
 use super::storage::GraphData;
-use super::{Definition, Dependencies, GraphId, Import, Module, Node, Value};
+use super::{Definition, Dependencies, GraphId, Import, Module, Node, NodeId, Value};
 use crate::attribute::{Attributes, FromAttribute};
 use crate::tensor::Tensor;
 use crate::types::Type;
@@ -106,6 +108,18 @@ impl<'m> Graph<'m> {
     /// The node that runs last.
     pub fn last_node(self) -> Option<Node<'m>> {
         self.module.node(self.data().exit).previous()
+    }
+
+    /// The nodes whose results an output depends on. The graph must be in order.
+    pub fn needed_nodes(self) -> FxHashSet<NodeId> {
+        let mut needed: FxHashSet<NodeId> =
+            self.outputs().filter_map(|output| Some(output.node()?.id)).collect();
+        for node in iter::successors(self.last_node(), |node| node.previous()) {
+            if needed.contains(&node.id) {
+                needed.extend(node.preds().map(Node::id));
+            }
+        }
+        needed
     }
 
     /// The number of nodes, without those in their bodies.

@@ -4,6 +4,7 @@ mod arithmetic;
 mod branches;
 mod casts;
 mod dead_code;
+mod extract;
 mod folding;
 mod fusion;
 mod identities;
@@ -18,6 +19,7 @@ pub(crate) mod tidying;
 mod upgrade;
 mod weights;
 
+pub use extract::{ExtractError, extract};
 pub use upgrade::{UpgradeError, upgrade};
 
 use crate::rewrite::Phase;

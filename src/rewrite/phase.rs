@@ -1,5 +1,6 @@
 //! Running passes until none has more to do.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use super::{Pass, Rewriter};
@@ -38,6 +39,15 @@ pub struct Event<'m> {
     pub rule: &'static str,
     /// The node that it looked at, unless it is about constants.
     pub node: Option<Node<'m>>,
+}
+
+impl fmt::Display for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.pass, self.rule)?;
+        self.node
+            .iter()
+            .try_for_each(|node| write!(f, " at the {} node {:?}", node.op_name(), node.label()))
+    }
 }
 
 /// Is told what a [`Phase`] does.

@@ -31,8 +31,10 @@ pub struct Compile {
 impl Compile {
     pub fn execute(self) -> Outcome {
         let (path, module) = (&self.model.path, self.model.load_unbound()?);
-        let options =
-            Options { plan: self.plan.options(module)?, ..self.passes.options(&self.model) };
+        let options = Options {
+            plan: self.plan.options(module)?,
+            ..self.passes.options(&self.model, module)?
+        };
         let compiled = self.passes.observe(path, |listener| compile(module, &options, listener))?;
         self.passes.report(path, module, &compiled.optimized)?;
         compiled
@@ -41,7 +43,8 @@ impl Compile {
             .commit()?;
         print(|output| {
             summary::of_graph(&compiled.optimized, output)?;
-            summary::of_plan(module, &compiled.plan, output)
+            summary::of_plan(module, &compiled.plan, output)?;
+            summary::of_comparison(&compiled.optimized, output)
         })
     }
 }

@@ -1,10 +1,13 @@
 //! The `railgraph` command: argument parsing and printing around the library.
 
 mod check;
+mod compare;
 mod compile;
+mod completions;
 mod console;
 mod convert;
 mod dump;
+mod extract;
 mod failure;
 mod model;
 mod opt;
@@ -17,7 +20,7 @@ mod tensors;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Verifies, simplifies and plans neural networks in ONNX, TFLite and Circle files.
 ///
@@ -34,10 +37,14 @@ enum Command {
     Check(check::Check),
     Opt(opt::Opt),
     Plan(plan::Plan),
-    Passes(passes::Passes),
+
     Convert(convert::Convert),
     Dump(dump::Dump),
     Run(run::Run),
+    Compare(compare::Compare),
+    Extract(extract::Extract),
+    Passes(passes::Passes),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +57,9 @@ fn main() -> ExitCode {
         Command::Convert(command) => command.execute(),
         Command::Dump(command) => command.execute(),
         Command::Run(command) => command.execute(),
+        Command::Compare(command) => command.execute(),
+        Command::Extract(command) => command.execute(),
+        Command::Completions(command) => command.execute(Command::command()),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

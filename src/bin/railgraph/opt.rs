@@ -1,12 +1,13 @@
 //! `railgraph opt`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use railgraph::compile::optimize;
+use railgraph::compile::{Options, bisect, optimize};
 use railgraph::format::{self, Format};
+use railgraph::ir::Module;
 
 use crate::console::print;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::passes::PassArgs;
 use crate::summary;
@@ -18,21 +19,50 @@ pub struct Opt {
     #[command(flatten)]
     model: ModelArgs,
     /// The file to write; its ending gives the format
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required_unless_present = "bisect")]
+    output: Option<PathBuf>,
+    /// Write nothing, but find the first rewrite that changes the model's results
+    #[arg(long, conflicts_with = "output")]
+    bisect: bool,
     #[command(flatten)]
     passes: PassArgs,
 }
 
 impl Opt {
     pub fn execute(self) -> Outcome {
-        Format::of_path(&self.output)?;
-        let (path, options) = (&self.model.path, self.passes.options(&self.model));
-        let module = self.model.load_unbound()?;
+        let (path, module) = (&self.model.path, self.model.load_unbound()?);
+        let options = self.passes.options(&self.model, module)?;
+        let Some(output) = &self.output else {
+            return find_culprit(
+                path,
+                module,
+                &Options { comparison: Some(self.passes.comparison(module)?), ..options },
+            );
+        };
+        Format::of_path(output)?;
         let optimized =
             self.passes.observe(path, |listener| optimize(module, &options, listener))?;
         self.passes.report(path, module, &optimized)?;
-        format::save(module, &self.output)?;
-        print(|output| summary::of_graph(&optimized, output))
+        format::save(module, output)?;
+        print(|output| {
+            summary::of_graph(&optimized, output)
+                .and_then(|()| summary::of_comparison(&optimized, output))
+        })
+    }
+}
+
+fn find_culprit(path: &Path, module: &Module, options: &Options) -> Outcome {
+    match bisect(module, options).map_err(|error| Failure::compiling(path, error))? {
+        None => print(|output| writeln!(output, "no rewrite changes the results")),
+        Some(culprit) => {
+            print(|output| {
+                writeln!(
+                    output,
+                    "rewrite {} changes the results: {}",
+                    culprit.number, culprit.rewrite
+                )
+            })?;
+            Err(Failure::already_reported())
+        }
     }
 }

@@ -9,6 +9,7 @@ use railgraph::ir::{Module, Node};
 use railgraph::rewrite::{Event, Listener, Settings};
 use railgraph::{passes, text};
 
+use crate::compare::ComparisonArgs;
 use crate::console::{note, print};
 use crate::failure::{Failure, Outcome};
 use crate::model::{ModelArgs, expect_valid};
@@ -58,14 +59,20 @@ pub struct PassArgs {
     /// Say which rules rewrote or refused the node with this name or result, and why
     #[arg(long, value_name = "NODE")]
     why: Option<String>,
+    /// Run the source and the result on the same inputs, and write nothing if they differ
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    comparison: ComparisonArgs,
 }
 
 /// The last opset in which ONNX Runtime has the random ops.
 const LAST_OPSET_WITH_RANDOM_OPS: i64 = 21;
 
 impl PassArgs {
-    pub fn options(&self, model: &ModelArgs) -> Options {
-        Options {
+    pub fn options(&self, model: &ModelArgs, module: &Module) -> Outcome<Options> {
+        let comparison = self.comparison.options(module)?;
+        Ok(Options {
             sizes: model.sizes.bindings(),
             opset: self.opset,
             passes: PassChoice { only: self.only.clone(), skip: self.skip.clone() },
@@ -74,8 +81,13 @@ impl PassArgs {
                 rewrite_limit: self.rewrite_limit,
                 allow_new_ops: self.allow_new_ops,
             },
+            comparison: self.verify.then_some(comparison),
             ..Options::default()
-        }
+        })
+    }
+
+    pub fn comparison(&self, module: &Module) -> Outcome<railgraph::compare::Options> {
+        self.comparison.options(module)
     }
 
     /// Runs `work` with a listener for whatever these arguments ask to be shown.
@@ -136,7 +148,7 @@ impl Watcher<'_> {
     fn explain(&mut self, event: Event, verdict: &str) {
         let (Some(name), Some(node)) = (&self.arguments.why, event.node) else { return };
         if node.name() == name || node.results().flatten().any(|result| result.name() == name) {
-            let line = format!("{}: {verdict}\n", describe(event));
+            let line = format!("{event}: {verdict}\n");
             if self.said.insert(line.clone()) {
                 note(line);
             }
@@ -144,17 +156,11 @@ impl Watcher<'_> {
     }
 }
 
-pub fn describe(event: Event) -> String {
-    let place =
-        event.node.map(|node| format!(" at the {} node {:?}", node.op_name(), node.label()));
-    format!("{}/{}{}", event.pass, event.rule, place.unwrap_or_default())
-}
-
 impl Listener for Watcher<'_> {
     fn rewriting(&mut self, event: Event, number: usize) {
         self.explain(event, "rewritten");
         if self.arguments.rewrite_limit == Some(number) {
-            note(format_args!("rewrite {number}, the last: {}\n", describe(event)));
+            note(format_args!("rewrite {number}, the last: {event}\n"));
         }
     }
 

@@ -25,6 +25,23 @@ pub fn of_graph(optimized: &Optimized, output: &mut dyn Write) -> io::Result<()>
     )
 }
 
+pub fn of_comparison(optimized: &Optimized, output: &mut dyn Write) -> io::Result<()> {
+    let Some(comparison) = &optimized.comparison else { return Ok(()) };
+    let largest = comparison
+        .trials
+        .iter()
+        .flat_map(|trial| &trial.outputs)
+        .fold(0.0, |most, output| output.largest.max(most));
+    line(
+        output,
+        "verified",
+        format_args!(
+            "on {} of inputs, with a largest difference of {largest:.2e}",
+            counted(comparison.trials.len(), "set")
+        ),
+    )
+}
+
 /// An arena's size beside the bound.
 pub fn against_bound(bytes: u64, bound: u64, is_optimal: bool) -> String {
     if bytes == bound {
