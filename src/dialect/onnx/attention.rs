@@ -7,7 +7,7 @@ use crate::diag::Fault;
 use crate::dtype::DataType::BOOL;
 use crate::fault;
 use crate::op::{Decode, Dialect};
-use crate::ops::{Attention, RotaryEmbedding, RotaryOperands, ScoreStage};
+use crate::ops::{Attention, LinearAttention, RotaryEmbedding, RotaryOperands, ScoreStage};
 
 /// In the order of `qk_matmul_output_mode`.
 const STAGES: [ScoreStage; 4] =
@@ -15,6 +15,7 @@ const STAGES: [ScoreStage; 4] =
 
 pub(super) fn add(ops: &mut Dialect) {
     add_attention(ops);
+    add_linear_attention(ops);
 
     let ports = "X: T, cos_cache: T, sin_cache: T, position_ids?: s64 -> Y: T";
     ops.add("RotaryEmbedding", 23.., ports)
@@ -68,6 +69,48 @@ fn add_attention(ops: &mut Dialect) {
             .with_some("right_window_size", op.right_window);
         (cx.version >= 23).then_some(node)
     });
+}
+
+fn add_linear_attention(ops: &mut Dialect) {
+    let ports = "query: T, key: T, value: T, past_state?: S, decay?: T, beta?: T \
+                 -> output: T, present_state: S, states?: S@29";
+    ops.add("LinearAttention", 27.., ports)
+        .types("T", NARROW_FLOATS)
+        .types("S", NARROW_FLOATS)
+        .default("chunk_size", 64)
+        .required("kv_num_heads", Int)
+        .required("q_num_heads", Int)
+        .default("scale", 0.0)
+        .default("update_rule", "gated_delta")
+        .default("v_num_heads", 0)
+        .during(29..)
+        .decode(decode_linear_attention);
+}
+
+fn decode_linear_attention(node: &Decode) -> Result<LinearAttention, Fault> {
+    let rules = [
+        ("linear", [false, false]),
+        ("gated", [true, false]),
+        ("delta", [false, true]),
+        ("gated_delta", [true, true]),
+    ];
+    let [decays, corrects] = node.choice("update_rule", &rules)?;
+    for (position, name, is_needed) in [(4, "decay", decays), (5, "beta", corrects)] {
+        if node.has(position) != is_needed {
+            let verb = if is_needed { "needs" } else { "does not take" };
+            return Err(fault!(
+                OperandCount,
+                "{verb} the operand `{name}` under its `update_rule`"
+            ));
+        }
+    }
+    let k_heads = node.positive("kv_num_heads")?;
+    Ok(LinearAttention {
+        q_heads: node.positive("q_num_heads")?,
+        k_heads,
+        v_heads: unless_zero(node, "v_num_heads")?.unwrap_or(k_heads),
+        scale: Some(node.get("scale")?).filter(|&scale| scale != 0.0),
+    })
 }
 
 fn decode_attention(node: &Decode) -> Result<Attention, Fault> {

@@ -1,13 +1,13 @@
 //! Convolutions and pools.
 
-use super::classes::{BYTES, FLOATS, and_bfloat};
+use super::classes::{BFLOAT, BYTES, CLASSIC, FLOATS, NARROW_FLOATS, and_bfloat};
 use crate::attribute::AttributeKind::Ints;
 use crate::diag::Fault;
 use crate::fault;
 use crate::op::{Decode, Dialect, Draft, Entry};
 use crate::ops::{
-    Conv, ConvInteger, ConvTranspose, FilterLayout, GlobalPool, Padding, Pool, PoolKind,
-    QLinearConv, Window,
+    CausalConv, Col2Im, Conv, ConvInteger, ConvTranspose, DeformConv, FilterLayout, GlobalPool,
+    MaxUnpool, Padding, Pool, PoolKind, QLinearConv, Window,
 };
 use crate::types::Layout::ChannelsFirst;
 
@@ -15,6 +15,44 @@ pub(super) fn add(ops: &mut Dialect) {
     add_convolutions(ops);
     add_pools(ops);
     add_global_pools(ops);
+    add_variants(ops);
+}
+
+fn add_variants(ops: &mut Dialect) {
+    ops.add("DeformConv", 19.., "X: T, W: T, offset: T, B?: T, mask?: T -> Y: T")
+        .with(and_bfloat(FLOATS, 22))
+        .with(filtered)
+        .default("offset_group", 1)
+        .decode(|node| {
+            Ok(DeformConv {
+                conv: decode_conv(node)?,
+                offset_groups: node.positive("offset_group")?,
+            })
+        });
+
+    let ports = "input: T, weight: T, bias?: T, past_state?: T -> output: T, present_state: T";
+    ops.add("CausalConvWithState", 27.., ports)
+        .types("T", NARROW_FLOATS)
+        .default("activation", "none")
+        .default("dilation", 1)
+        .during(29..)
+        .decode(|node| {
+            let activations = [("none", false), ("silu", true), ("swish", true)];
+            let applies_silu = node.choice("activation", &activations)?;
+            Ok(CausalConv { dilation: node.positive("dilation")?, applies_silu })
+        });
+
+    ops.add("MaxUnpool", 9.., "X: T, I: s64, output_shape?: s64 -> output: T")
+        .with(and_bfloat(FLOATS, 22))
+        .with(strided)
+        .required("kernel_shape", Ints)
+        .decode(|node| Ok(MaxUnpool { window: decode_window(node)? }));
+
+    ops.add("Col2Im", 18.., "input: T, image_shape: s64, block_shape: s64 -> output: T")
+        .types("T", CLASSIC | BFLOAT)
+        .with(strided)
+        .optional("dilations", Ints)
+        .decode(|node| Ok(Col2Im { window: decode_window(node)? }));
 }
 
 fn add_convolutions(ops: &mut Dialect) {
@@ -116,11 +154,11 @@ fn strided(entry: Entry<'_>) -> Entry<'_> {
 }
 
 fn convolution(entry: Entry<'_>) -> Entry<'_> {
-    strided(entry)
-        .default("auto_pad", "NOTSET")
-        .optional("dilations", Ints)
-        .default("group", 1)
-        .optional("kernel_shape", Ints)
+    filtered(entry).default("auto_pad", "NOTSET")
+}
+
+fn filtered(entry: Entry<'_>) -> Entry<'_> {
+    strided(entry).optional("dilations", Ints).default("group", 1).optional("kernel_shape", Ints)
 }
 
 fn pool(entry: Entry<'_>, ceil_mode_since: i64, dilations_since: i64) -> Entry<'_> {

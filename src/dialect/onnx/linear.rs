@@ -1,13 +1,30 @@
 //! Linear algebra.
 
-use super::classes::{FLOATS, WORDS, and_bfloat};
+use super::classes::{ALL_FLOATS, FLOATS, NUMBERS, WORDS, and_bfloat};
+use crate::attribute::AttributeKind;
 use crate::op::{Dialect, Entry, Param};
-use crate::ops::{Gemm, MatMul};
+use crate::ops::{Determinant, Einsum, Gemm, GroupedMatMul, MatMul};
 use crate::tensor::Tensor;
 
 pub(super) fn add(ops: &mut Dialect) {
     ops.add("MatMul", 1.., "A: T, B: T -> Y: T").with(factors).op(MatMul);
+    ops.add("Det", 11.., "X: T -> Y: T").with(and_bfloat(FLOATS, 22)).op(Determinant);
+    ops.add("Einsum", 12.., "Inputs+: T -> Output: T")
+        .with(and_bfloat(NUMBERS, 28))
+        .required("equation", AttributeKind::String)
+        .decode(|node| Einsum::parse(node.get("equation")?));
+    ops.add(
+        "GroupedMatMul",
+        29..,
+        "input: T, weights: T, group_indices: s32|s64, bias?: T -> output: T",
+    )
+    .types("T", ALL_FLOATS)
+    .default("transB", 0)
+    .decode(|node| Ok(GroupedMatMul { transpose_b: node.get("transB")? }));
+    add_gemm(ops);
+}
 
+fn add_gemm(ops: &mut Dialect) {
     for (versions, ports) in
         [(7..=10, "A: T, B: T, C: T -> Y: T"), (11..=29, "A: T, B: T, C?: T -> Y: T")]
     {

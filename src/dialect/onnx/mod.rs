@@ -20,7 +20,10 @@ mod recurrent;
 mod reductions;
 mod reshaping;
 mod resize;
+mod sampling;
+mod signal;
 mod sources;
+mod text;
 
 use std::ops::RangeInclusive;
 
@@ -53,6 +56,9 @@ pub(super) fn dialect() -> Dialect {
     normalization::add(&mut ops);
     quantization::add(&mut ops);
     random::add(&mut ops);
+    sampling::add(&mut ops);
+    signal::add(&mut ops);
+    text::add(&mut ops);
     attention::add(&mut ops);
     recurrent::add(&mut ops);
     resize::add(&mut ops);

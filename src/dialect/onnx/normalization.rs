@@ -6,7 +6,10 @@ use crate::attribute::AttributeKind::Int;
 use crate::diag::Fault;
 use crate::dtype::DataType::{self, FLOAT32};
 use crate::op::{Decode, Dialect, Draft, Emit, Entry, Param};
-use crate::ops::{BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RmsNorm, Softmax, SoftmaxKind};
+use crate::ops::{
+    BatchNorm, GroupNorm, InstanceNorm, LayerNorm, LocalResponseNorm, LogLikelihoodLoss,
+    LossReduction, LpNorm, MeanVarianceNorm, RmsNorm, Softmax, SoftmaxKind,
+};
 
 const EPSILON: f32 = 1e-5;
 
@@ -15,6 +18,61 @@ pub(super) fn add(ops: &mut Dialect) {
     add_layer_norms(ops);
     add_group_norms(ops);
     add_softmax(ops);
+    add_unweighted(ops);
+    add_losses(ops);
+}
+
+fn add_unweighted(ops: &mut Dialect) {
+    ops.add("LRN", 1.., "X: T -> Y: T")
+        .with(and_bfloat(FLOATS, 13))
+        .default("alpha", 1e-4)
+        .default("beta", 0.75)
+        .default("bias", 1.0)
+        .required("size", Int)
+        .decode(|node| {
+            let (alpha, beta, bias) = (node.get("alpha")?, node.get("beta")?, node.get("bias")?);
+            Ok(LocalResponseNorm { axis: 1, size: node.positive("size")?, alpha, beta, bias })
+        });
+    ops.add("LpNormalization", 1.., "input: T -> output: T")
+        .with(and_bfloat(FLOATS, 22))
+        .default("axis", -1)
+        .default("p", 2)
+        .decode(|node| Ok(LpNorm { axis: node.get("axis")?, order: node.positive("p")? }));
+    ops.add("MeanVarianceNormalization", 9.., "X: T -> Y: T")
+        .with(and_bfloat(FLOATS, 13))
+        .default("axes", vec![0_i64, 2, 3])
+        .default("epsilon", 1e-9)
+        .during(29..)
+        .decode(|node| {
+            Ok(MeanVarianceNorm { axes: node.get("axes")?, epsilon: node.get("epsilon")? })
+        });
+}
+
+fn add_losses(ops: &mut Dialect) {
+    let likelihood = "input: T, target: s32|s64, weight?: T -> loss: T";
+    let entropy = "scores: T, labels: s32|s64, weights?: T -> output: T, log_prob?: T";
+    for (name, ports, bfloat_since, from_scores) in [
+        ("NegativeLogLikelihoodLoss", likelihood, 22, false),
+        ("SoftmaxCrossEntropyLoss", entropy, 13, true),
+    ] {
+        ops.add(name, 12.., ports)
+            .with(and_bfloat(FLOATS, bfloat_since))
+            .optional("ignore_index", Int)
+            .default("reduction", "mean")
+            .decode(move |node| {
+                let reductions = [
+                    ("none", LossReduction::None),
+                    ("sum", LossReduction::Sum),
+                    ("mean", LossReduction::Mean),
+                ];
+                let reduction = node.choice("reduction", &reductions)?;
+                Ok(LogLikelihoodLoss {
+                    from_scores,
+                    reduction,
+                    ignored_class: node.optional("ignore_index")?,
+                })
+            });
+    }
 }
 
 fn add_batch_norm(ops: &mut Dialect) {

@@ -1,18 +1,24 @@
 //! Ops that slide a window over a feature map.
 
+mod causal;
 mod conv;
 mod conv_transpose;
+mod deformable;
 mod filter;
 mod global_pool;
 mod pool;
+mod scatter;
 mod sweep;
 mod window;
 
+pub use causal::CausalConv;
 pub use conv::Conv;
 pub use conv_transpose::ConvTranspose;
+pub use deformable::DeformConv;
 pub use filter::FilterLayout;
 pub use global_pool::GlobalPool;
 pub use pool::{Pool, PoolKind};
+pub use scatter::{Col2Im, MaxUnpool};
 pub use window::{Padding, Window};
 
 use crate::dim::Dim;

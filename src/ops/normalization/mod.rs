@@ -3,13 +3,17 @@
 mod batch;
 mod group;
 mod layer;
+mod loss;
 mod softmax;
+mod unweighted;
 
 pub use batch::BatchNorm;
 pub use group::{GroupNorm, InstanceNorm};
 pub use layer::{LayerNorm, RmsNorm};
+pub use loss::{LogLikelihoodLoss, LossReduction};
 pub(crate) use softmax::softmax_in_place;
 pub use softmax::{Softmax, SoftmaxKind};
+pub use unweighted::{LocalResponseNorm, LpNorm, MeanVarianceNorm};
 
 use crate::ops::support::{Real, sum_by};
 

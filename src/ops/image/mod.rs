@@ -1,0 +1,7 @@
+//! Ops at the two ends of a vision model.
+
+mod decoder;
+mod suppression;
+
+pub use decoder::ImageDecoder;
+pub use suppression::NonMaxSuppression;
