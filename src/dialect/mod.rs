@@ -1,5 +1,7 @@
 //! The dialects that railgraph comes with.
 
+pub mod microsoft;
+pub mod ml;
 pub mod onnx;
 pub mod railgraph;
 pub mod tflite;
@@ -14,6 +16,8 @@ pub fn standard() -> &'static Registry {
     static STANDARD: Lazy<Registry> = Lazy::new(|| {
         Registry::default()
             .with_lazy(onnx::DOMAIN, onnx::dialect)
+            .with_lazy(ml::DOMAIN, ml::dialect)
+            .with_lazy(microsoft::DOMAIN, microsoft::dialect)
             .with_lazy(railgraph::DOMAIN, railgraph::dialect)
             .with_alias(onnx::DOMAIN_ALIAS, onnx::DOMAIN)
     });

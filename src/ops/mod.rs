@@ -3,6 +3,8 @@
 mod attention;
 pub(crate) mod broadcast;
 mod call;
+pub(crate) mod caveats;
+pub(crate) mod classical;
 mod containers;
 mod control;
 mod convolution;

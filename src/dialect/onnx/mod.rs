@@ -1,6 +1,6 @@
 //! ONNX's default domain.
 
-mod attention;
+pub(super) mod attention;
 mod casts;
 pub(crate) mod classes;
 mod codes;
@@ -11,7 +11,7 @@ mod elementwise;
 mod indexing;
 mod linear;
 mod movement;
-mod normalization;
+pub(super) mod normalization;
 mod quantization;
 mod random;
 mod ranking;

@@ -6,6 +6,7 @@ use crate::attribute::AttributeKind::Int;
 use crate::diag::Fault;
 use crate::dtype::DataType::{self, FLOAT32};
 use crate::op::{Decode, Dialect, Draft, Emit, Entry, Param};
+use crate::ops::caveats::Unofficial;
 use crate::ops::{
     BatchNorm, GroupNorm, InstanceNorm, LayerNorm, LocalResponseNorm, LogLikelihoodLoss,
     LossReduction, LpNorm, MeanVarianceNorm, RmsNorm, Softmax, SoftmaxKind,
@@ -136,6 +137,7 @@ fn add_layer_norms(ops: &mut Dialect) {
         (cx.version >= 17).then(|| node.with("axis", op.axis))
     });
 
+    simplified_layer_norm(ops).decode(|node| decode_rms_norm(node).map(Unofficial));
     ops.add("RMSNormalization", 23.., "X: T, scale: V -> Y: V")
         .with(layer_norm)
         .types("V", ALL_FLOATS)
@@ -146,7 +148,14 @@ fn add_layer_norms(ops: &mut Dialect) {
     });
 }
 
-pub(in crate::dialect) fn layer_norm(entry: Entry<'_>) -> Entry<'_> {
+/// ONNX Runtime's forerunner of RMSNormalization.
+pub(in crate::dialect) fn simplified_layer_norm(ops: &mut Dialect) -> Entry<'_> {
+    ops.add("SimplifiedLayerNormalization", 1.., "X: T, scale: V -> Y: V, inv_std_var?: f32|f64")
+        .with(layer_norm)
+        .types("V", ALL_FLOATS)
+}
+
+fn layer_norm(entry: Entry<'_>) -> Entry<'_> {
     entry
         .types("T", ALL_FLOATS)
         .default("axis", -1)

@@ -1,18 +1,38 @@
 //! Quantization, and products of quantized numbers.
 
-use super::classes::{BYTES, FLOAT8S, NIBBLES, dtype_attribute};
+use super::classes::{ALL_FLOATS, BYTES, FLOAT8S, NIBBLES, dtype_attribute};
 use super::code_of;
+use crate::attribute::AttributeKind;
 use crate::diag::Fault;
 use crate::dtype::DataType::{self, *};
 use crate::dtype::DataTypeSet;
+use crate::fault;
 use crate::op::{Decode, Dialect, Draft, Entry};
-use crate::ops::{Dequantize, DynamicQuantize, MatMulInteger, QLinearMatMul, Quantize};
+use crate::ops::{
+    Dequantize, DequantizePacked, DynamicQuantize, MatMulInteger, PackedFormat, QLinearMatMul,
+    Quantize,
+};
 
 const HALVES: DataTypeSet = DataTypeSet::of(&[FLOAT16, BFLOAT16]);
 
 pub(super) fn add(ops: &mut Dialect) {
     add_quantize(ops);
     add_dequantize(ops);
+
+    ops.add("DequantizePacked", 29.., "x: u8 -> y: T")
+        .types("T", ALL_FLOATS)
+        .required("format", AttributeKind::String)
+        .required("shape", AttributeKind::Ints)
+        .default("output_dtype", 1)
+        .decode(|node| {
+            let name: &str = node.get("format")?;
+            let format = name.strip_prefix("gguf:").and_then(PackedFormat::gguf);
+            Ok(DequantizePacked {
+                format: format.ok_or_else(|| fault!(AttributeValue, "knows no format {name:?}"))?,
+                shape: node.get("shape")?,
+                dtype: dtype_attribute(node, "output_dtype")?.unwrap_or(FLOAT32),
+            })
+        });
 
     ops.add("DynamicQuantizeLinear", 11.., "x: f32 -> y: u8, y_scale: f32, y_zero_point: u8")
         .op(DynamicQuantize);

@@ -4,7 +4,7 @@ use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
 use crate::op::{Operands, RunError};
-use crate::ops::support::split_evenly;
+use crate::ops::support::{agreed, expect_shape, split_evenly};
 use crate::tensor::Tensor;
 
 /// The dims of queries, keys or values.
@@ -103,4 +103,26 @@ pub(super) fn after_past(past: Option<&Tensor>, current: Tensor) -> Result<Tenso
 /// The sizes of a tensor whose heads are split.
 pub(super) fn head_sizes(tensor: &Tensor) -> Result<[usize; 4], RunError> {
     tensor.shape().try_into().map_err(|_| RunError::Incomplete)
+}
+
+/// The length of the past keys and values, which are the operand at `first` and the next.
+pub(super) fn past_length(
+    cx: &Operands,
+    first: usize,
+    [key, value]: [&HeadDims; 2],
+) -> Result<Dim, Fault> {
+    if cx.has(first) != cx.has(first + 1) {
+        return Err(fault!(OperandCount, "needs past keys and past values together"));
+    }
+    if !cx.has(first) {
+        return Ok(Dim::ZERO);
+    }
+    expect_shape(cx, first, "past keys", &key.with_length(Dim::UNKNOWN).split())?;
+    expect_shape(cx, first + 1, "past values", &value.with_length(Dim::UNKNOWN).split())?;
+    agreed(cx, "past lengths", (first, 2), (first + 1, 2))
+}
+
+/// The multiplications of attention over these queries, keys and values.
+pub(super) fn count_multiplications([query, key, value]: [HeadDims; 3]) -> Dim {
+    query.batch * query.heads * query.length * key.length * (query.size + value.size)
 }

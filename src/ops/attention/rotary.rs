@@ -4,7 +4,7 @@ use super::heads::{HeadDims, head_sizes, merge_heads, split_heads};
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Operands, Ran, Run, RunError};
+use crate::op::{Infer, Inferred, Op, Operands, Ran, Run, RunError, Stop};
 use crate::ops::lanes::expect_same_dims;
 use crate::ops::support::{expect_broadcasts_to, for_each_chunk, give, values, zero_if_empty};
 use crate::tensor::Tensor;
@@ -38,6 +38,17 @@ impl RotaryEmbedding {
         match self.operands {
             RotaryOperands::TablesFirst => [1, 2, 3],
             RotaryOperands::PositionsFirst => [2, 3, 1],
+        }
+    }
+
+    /// The heads of an input of rank 3. Where positions come first, the tables can imply them.
+    fn heads(&self, cx: &Operands) -> Result<Option<usize>, Stop> {
+        match (self.heads, self.operands, cx.shape(0)?) {
+            (None, RotaryOperands::PositionsFirst, [_, _, width]) => {
+                let [_, pairs] = cx.ranked(self.positions()[0])?;
+                width.floor_div(&(pairs * 2)).as_usize().map(Some).ok_or(Stop::Unknown)
+            }
+            (heads, ..) => Ok(heads),
         }
     }
 
@@ -77,7 +88,9 @@ impl RotaryEmbedding {
         let [cosines, _, positions] = self.positions();
         let rows = match cx.optional(positions) {
             Some(first) if self.operands == RotaryOperands::PositionsFirst && first.rank() < 2 => {
-                let first = first.to_ints()?[0];
+                let [first] = first.to_ints()?[..] else {
+                    return Err(fault!(Rank, "needs one position, or one for each token").into());
+                };
                 Tensor::vector(
                     (0..length as i64).map(|token| first.saturating_add(token)).collect(),
                 )
@@ -132,14 +145,15 @@ impl Rotation<'_> {
 impl Op for RotaryEmbedding {
     fn infer(&self, cx: &mut Infer) -> Inferred {
         cx.copy_shape(0, 0)?;
-        Ok(self.check_tables(cx, &HeadDims::read(cx, 0, self.heads)?)?)
+        Ok(self.check_tables(cx, &HeadDims::read(cx, 0, self.heads(cx)?)?)?)
     }
 
     fn run(&self, cx: &mut Run) -> Ran {
         zero_if_empty(cx, |cx| {
             let [cosines, sines, _] = self.positions();
             let (cosines, sines) = (cx.tensor(cosines)?, cx.tensor(sines)?);
-            let input = split_heads(cx.tensor(0)?, self.heads)?;
+            let input =
+                split_heads(cx.tensor(0)?, cx.with_operands(|operands| self.heads(&operands))?)?;
             let [batch, _, length, size] = head_sizes(&input)?;
             let pairs = self.rotated.unwrap_or(size) / 2;
             let rotation = Rotation { cosines, sines, pairs, interleaved: self.interleaved };

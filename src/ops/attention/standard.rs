@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::heads::{HeadDims, after_past, check_heads, head_sizes, merge_heads, split_heads};
+use super::heads::{count_multiplications, past_length};
 use super::scores::{ScoreStage, Scores};
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
 use crate::op::{Infer, Inferred, Op, Operands, Ran, Run, Stop, Typed};
 use crate::ops::lanes::expect_same_rank;
-use crate::ops::support::{agreed, expect_broadcasts_to, expect_shape, give};
+use crate::ops::support::{expect_broadcasts_to, expect_shape, give};
 
 const MASK: usize = 3;
 const PAST_KEY: usize = 4;
@@ -52,15 +53,8 @@ impl Attention {
         let mut key = HeadDims::read(cx, 1, self.kv_heads)?;
         let mut value = HeadDims::read(cx, 2, self.kv_heads)?;
         check_heads([&query, &key, &value])?;
-        if cx.has(PAST_KEY) != cx.has(PAST_VALUE) {
-            return Err(fault!(OperandCount, "needs past keys and past values together").into());
-        }
-        if cx.has(PAST_KEY) {
-            expect_shape(cx, PAST_KEY, "past keys", &key.with_length(Dim::UNKNOWN).split())?;
-            expect_shape(cx, PAST_VALUE, "past values", &value.with_length(Dim::UNKNOWN).split())?;
-            let past = agreed(cx, "past lengths", (PAST_KEY, 2), (PAST_VALUE, 2))?;
-            (key.length, value.length) = (&past + key.length, past + value.length);
-        }
+        let past = past_length(cx, PAST_KEY, [&key, &value])?;
+        (key.length, value.length) = (&past + key.length, past + value.length);
         Ok([query, key, value])
     }
 
@@ -133,7 +127,6 @@ impl Op for Attention {
     }
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
-        let [query, key, value] = self.dims(&node.operands()).ok()?;
-        Some(query.batch * query.heads * query.length * key.length * (query.size + value.size))
+        self.dims(&node.operands()).ok().map(count_multiplications)
     }
 }

@@ -4,6 +4,7 @@ mod batch;
 mod group;
 mod layer;
 mod loss;
+mod skip;
 mod softmax;
 mod unweighted;
 
@@ -11,6 +12,7 @@ pub use batch::BatchNorm;
 pub use group::{GroupNorm, InstanceNorm};
 pub use layer::{LayerNorm, RmsNorm};
 pub use loss::{LogLikelihoodLoss, LossReduction};
+pub use skip::SkipNorm;
 pub(crate) use softmax::softmax_in_place;
 pub use softmax::{Softmax, SoftmaxKind};
 pub use unweighted::{LocalResponseNorm, LpNorm, MeanVarianceNorm};

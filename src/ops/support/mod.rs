@@ -10,4 +10,4 @@ pub(crate) use checks::{
 };
 pub(crate) use gemm::{Factor, Matrix, multiply_add};
 pub(crate) use real::{Real, optional_values, sum_by, values, with_real, zeroed};
-pub(crate) use work::{for_each_chunk, give, zero_if_empty};
+pub(crate) use work::{apply, for_each_chunk, give, zero_if_empty};

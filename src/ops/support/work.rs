@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::op::{Ran, Run};
+use crate::op::{Op, Ran, Run, RunError, evaluate};
 use crate::tensor::Tensor;
+use crate::types::Datum;
 
 /// Fewer steps than this are done sooner than other threads are woken.
 const PARALLEL_STEPS: usize = 1 << 18;
@@ -42,4 +43,11 @@ fn give_zeros(cx: &mut Run) -> Ran {
 /// Runs `kernel`, unless the first result has no elements and there is nothing to compute.
 pub(crate) fn zero_if_empty(cx: &mut Run, kernel: impl FnOnce(&mut Run) -> Ran) -> Ran {
     if cx.result_shape(0)?.contains(&0) { give_zeros(cx) } else { kernel(cx) }
+}
+
+/// The first result of another op, for a kernel that is made of several.
+pub(crate) fn apply(op: &dyn Op, operands: &[&Tensor]) -> Result<Tensor, RunError> {
+    let data: Vec<Datum> = operands.iter().map(|&tensor| tensor.clone().into()).collect();
+    let results = evaluate(op, &data.iter().map(Some).collect::<Vec<_>>(), 1, None)?;
+    results[0].as_ref().and_then(Datum::as_tensor).cloned().ok_or(RunError::Incomplete)
 }
