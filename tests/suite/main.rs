@@ -3,6 +3,7 @@
 mod csv;
 mod dtype;
 mod math;
+mod nn_ops;
 mod numpy;
 mod onnx;
 mod ops;

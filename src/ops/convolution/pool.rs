@@ -65,6 +65,13 @@ impl Pool {
         let shape = channels_first_shape(cx, self.layout)?;
         let sweep =
             Sweep::new(&self.window, &input.shape()[2..], &self.window.kernel, &shape[2..])?;
+        let is_disputed = |track: &Track| track.dilation > 1 && track.overhangs();
+        if self.kind == (PoolKind::Average { count_padding: true })
+            && sweep.tracks.iter().any(is_disputed)
+        {
+            let what = "a dilated window past the padding, whose divisor runtimes disagree about";
+            return Err(RunError::Unsupported(what.into()));
+        }
         let mut output = zeroed::<T>(&shape)?;
         let (input, runs) = (values::<T>(input)?, sweep.runs(0..sweep.output_len())?);
         let plane = |index: usize| &input[index * sweep.input_len()..][..sweep.input_len()];
@@ -128,8 +135,7 @@ impl Pool {
 /// The number of taps that each window averages, and at least 1.
 fn tap_counts<T: Real>(sweep: &Sweep, count_padding: bool) -> Vec<T> {
     sweep.tracks.iter().fold(vec![T::ONE], |outer, track| {
-        let padded = 0..track.before + track.input + track.after;
-        let span = if count_padding { padded } else { track.unpadded() };
+        let span = if count_padding { track.padded() } else { track.unpadded() };
         let counts = (0..track.output).map(|output| track.taps_within(output, span.clone()).len());
         let product = |(outer, count): (T, usize)| outer * T::from_count(count.max(1));
         outer.into_iter().cartesian_product(counts).map(product).collect()

@@ -24,6 +24,16 @@ impl Track {
         output * self.stride + tap * self.dilation
     }
 
+    /// The whole padded axis.
+    pub fn padded(&self) -> Range<usize> {
+        0..self.before + self.input + self.after
+    }
+
+    /// Whether the last window reaches past the padding.
+    pub fn overhangs(&self) -> bool {
+        self.taps_within(self.output.saturating_sub(1), self.padded()).len() < self.kernel
+    }
+
     /// The part of the padded axis that holds the input.
     pub fn unpadded(&self) -> Range<usize> {
         self.before..self.before + self.input

@@ -279,6 +279,12 @@ impl Op for Resize {
     fn run(&self, cx: &mut Run) -> Ran {
         zero_if_empty(cx, |cx| {
             let mut tensor = cx.tensor(0)?.clone();
+            // Runtimes copy when no size changes, whatever the scales.
+            if *tensor.shape() == *cx.result_shape(0)?
+                && self.coordinates != Coordinates::CropAndResize
+            {
+                return cx.set(0, tensor);
+            }
             if tensor.is_empty() {
                 return Err(fault!(ElementCount, "cannot make elements from an empty input").into());
             }
