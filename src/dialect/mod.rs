@@ -19,6 +19,8 @@ pub fn standard() -> &'static Registry {
             .with_lazy(ml::DOMAIN, ml::dialect)
             .with_lazy(microsoft::DOMAIN, microsoft::dialect)
             .with_lazy(railgraph::DOMAIN, railgraph::dialect)
+            .with_lazy(tflite::DOMAIN, || tflite::dialect(tflite::DOMAIN))
+            .with_lazy(tflite::CIRCLE_DOMAIN, || tflite::dialect(tflite::CIRCLE_DOMAIN))
             .with_alias(onnx::DOMAIN_ALIAS, onnx::DOMAIN)
     });
     &STANDARD

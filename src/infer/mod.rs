@@ -3,7 +3,6 @@
 mod declared;
 mod driver;
 mod equalities;
-mod evaluation;
 mod inputs;
 mod site;
 mod spelling;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::evaluation::evaluate_small;
 use crate::attribute::Attributes;
 use crate::diag::{Fault, Severity};
 use crate::fault;
 use crate::ir::{Import, OpName};
-use crate::op::{Decode, Facts, InferBodies, Op, Operands, Registry, Signature, apply_rule};
+use crate::op::{
+    Decode, Facts, InferBodies, Op, Operands, Registry, Signature, apply_rule, evaluate_small,
+};
 use crate::types::{Fact, Type};
 
 /// All that inference needs to know of a node.

@@ -20,6 +20,10 @@ type Emitter = Box<dyn Fn(&dyn Op, &Emit) -> Option<Draft> + Send + Sync>;
 #[derive(Clone, Copy, Debug)]
 pub struct RegisteredOps;
 
+/// A service that names the built-in target which a dialect's models are planned for by default.
+#[derive(Clone, Copy, Debug)]
+pub struct DefaultTarget(pub &'static str);
+
 /// The ops of one domain: their signatures, the emitters that spell them, and other services.
 pub struct Dialect {
     domain: &'static str,

@@ -8,6 +8,7 @@ mod contents;
 mod decode;
 mod dialect;
 mod emit;
+mod evaluation;
 mod inference;
 mod operands;
 mod registry;
@@ -17,8 +18,9 @@ mod signature;
 mod signature_check;
 
 pub use decode::Decode;
-pub use dialect::{Dialect, Entry, RegisteredOps};
+pub use dialect::{DefaultTarget, Dialect, Entry, RegisteredOps};
 pub use emit::{Argument, Draft, Emit};
+pub(crate) use evaluation::evaluate_small;
 pub use inference::{BodyFacts, Infer, InferBodies, Inferred, NoBodies, Reach, apply_rule};
 pub use operands::{MAX_RANK, Operands, Param, Source, Stop, axis_within};
 pub use registry::Registry;

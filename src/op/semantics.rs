@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -56,12 +57,33 @@ pub trait Op: Any + Debug + Send + Sync {
     fn multiplications(&self, _node: &Typed) -> Option<Dim> {
         Some(Dim::ZERO)
     }
+
+    /// The op that this one wraps with an activation or with quantized arithmetic. The two have the
+    /// same operands and shapes, and each element of a result depends on the same elements.
+    fn core(&self) -> Option<&dyn Op> {
+        None
+    }
+
+    /// The same wrapper around another [`core`](Self::core).
+    fn around(&self, _core: Arc<dyn Op>) -> Option<Arc<dyn Op>> {
+        None
+    }
 }
 
 impl dyn Op {
     /// The op as a `T`, if it is one.
     pub fn downcast<T: Op>(&self) -> Option<&T> {
         (self as &dyn Any).downcast_ref()
+    }
+
+    /// The op without its wrapper, if it has one.
+    pub fn unwrapped(&self) -> &dyn Op {
+        self.core().unwrap_or(self)
+    }
+
+    /// `core`, in this op's wrapper if it has one.
+    pub fn rewrapped(&self, core: Arc<dyn Op>) -> Arc<dyn Op> {
+        self.around(core.clone()).unwrap_or(core)
     }
 
     pub(crate) fn kind(&self) -> std::any::TypeId {

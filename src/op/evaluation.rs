@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use crate::op::{Effect, Op, Operands, run_kernel};
+use super::{Effect, Op, Operands, run_kernel};
 use crate::types::{Datum, Fact, MAX_TRACKED_ELEMENTS};
 
 /// Runs the kernel of `op` if its operands are small constants and its results will be small too.
-pub(super) fn evaluate_small(op: &dyn Op, operands: Operands, results: &mut [Fact]) {
+pub(crate) fn evaluate_small(op: &dyn Op, operands: Operands, results: &mut [Fact]) {
     let small_constant = |position| {
         operands.constant(position).ok().filter(|tensor| tensor.len() <= MAX_TRACKED_ELEMENTS)
     };

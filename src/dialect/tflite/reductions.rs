@@ -1,0 +1,78 @@
+//! Ops that combine the elements along axes.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::define::{computed, define, dtype_option, index_list, settled, single, spell};
+use crate::op::{Dialect, Param};
+use crate::ops::{
+    ArgExtreme, Arithmetic, Binary, Cast, Clip, Cumulative, CumulativeKind, Recipe, Reduce,
+    ReduceKind, Unary,
+};
+
+const NUMBERS: &str = "input: N, axes: I -> output: N";
+const TRUTHS: &str = "input: bool, axes: I -> output: bool";
+
+const REDUCTIONS: [(&str, &str, ReduceKind, Arithmetic); 7] = [
+    ("MEAN", NUMBERS, ReduceKind::Mean, Arithmetic::Total(true)),
+    ("SUM", NUMBERS, ReduceKind::Sum, Arithmetic::Total(false)),
+    ("REDUCE_PROD", NUMBERS, ReduceKind::Prod, Arithmetic::Unknown),
+    ("REDUCE_MAX", NUMBERS, ReduceKind::Max, Arithmetic::Stored),
+    ("REDUCE_MIN", NUMBERS, ReduceKind::Min, Arithmetic::Stored),
+    ("REDUCE_ANY", TRUTHS, ReduceKind::Max, Arithmetic::Unknown),
+    ("REDUCE_ALL", TRUTHS, ReduceKind::Min, Arithmetic::Unknown),
+];
+
+/// The least norm that a vector is divided by.
+const LEAST_NORM: f32 = 1e-6;
+
+pub(super) fn add(ops: &mut Dialect) {
+    for (name, ports, kind, arithmetic) in REDUCTIONS {
+        define(ops, name, ports, move |node| {
+            let keep_dims = node.get("keep_dims")?;
+            let core = settled(node, move |operands| {
+                // An axis may be named twice.
+                let axes = operands.ints(1)?.into_iter().map(|axis| operands.axis(0, axis));
+                let axes = Param::sizes(axes.collect::<Result<Vec<_>, _>>()?.into_iter().unique());
+                Ok(Arc::new(Reduce { kind, axes, keep_dims, noop_when_empty: true }))
+            });
+            computed(node, core?, arithmetic)
+        });
+    }
+    spell(ops, |op: &Reduce, cx| {
+        let (name, ..) = REDUCTIONS.into_iter().find(|entry| entry.2 == op.kind)?;
+        let axes = op.resolve(cx).ok()?.into_iter().map(|axis| axis as i64).collect_vec();
+        let draft = cx.node_with_first(name, 1).operand(&index_list(&axes)?);
+        Some(draft.with_unless("keep_dims", op.keep_dims, false))
+    });
+
+    for (name, largest) in [("ARG_MAX", true), ("ARG_MIN", false)] {
+        define(ops, name, "input: T, axis: I -> output: s32|s64", move |node| {
+            let declared = node.declared_result(0).and_then(|ty| ty.dtype());
+            let dtype = declared.map_or_else(|| dtype_option(node, "output_type"), Ok)?;
+            settled(node, move |operands| {
+                let axis = single(operands, 1)?;
+                let extreme = ArgExtreme { largest, axis, keep_dims: false, last_wins: false };
+                Ok(Arc::new(Recipe::new(1).then(extreme).then(Cast::new(dtype))))
+            })
+        });
+    }
+    define(ops, "CUMSUM", "input: N, axis: s32 -> output: N", |node| {
+        let (kind, axis) = (CumulativeKind::Sum, Param::Operand(1));
+        let sum = Cumulative {
+            kind,
+            axis,
+            exclusive: node.get("exclusive")?,
+            reverse: node.get("reverse")?,
+        };
+        computed(node, Arc::new(sum), Arithmetic::Unknown)
+    });
+    define(ops, "L2_NORMALIZATION", "input: R -> output: R", |node| {
+        let (kind, axes) = (ReduceKind::SumSquare, Param::ints([-1]));
+        let squares = Reduce { kind, axes, keep_dims: true, noop_when_empty: false };
+        let mut recipe = Recipe::new(1).then(squares).then(Unary::Sqrt);
+        let norm = recipe.add(Clip::between(LEAST_NORM, f32::INFINITY), &[2]);
+        computed(node, Arc::new(recipe.with(Binary::Div, &[0, norm])), Arithmetic::Unknown)
+    });
+}
