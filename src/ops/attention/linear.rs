@@ -77,7 +77,8 @@ impl Op for LinearAttention {
         (1..3).for_each(|result| cx.set_dtype(result, state_dtype));
         let Self { q_heads, k_heads, v_heads, .. } = *self;
         let shares_queries = v_heads == k_heads && q_heads.is_multiple_of(k_heads);
-        if !shares_queries && !(q_heads == k_heads && v_heads.is_multiple_of(k_heads)) {
+        let shares_keys = q_heads == k_heads && v_heads.is_multiple_of(k_heads);
+        if !shares_queries && !shares_keys {
             let fault = fault!(
                 AttributeValue,
                 "cannot group {q_heads}, {k_heads} and {v_heads} heads of queries, keys and values"

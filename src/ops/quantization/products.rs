@@ -4,8 +4,10 @@
 
 use crate::dim::Dim;
 use crate::dtype::DataType;
+use crate::fault;
 use crate::op::{Infer, Inferred, Op, Ran, Run, RunError, Typed};
-use crate::ops::support::{Real, give, values, zero_if_empty, zeroed};
+use crate::ops::broadcast::zip_with;
+use crate::ops::support::{values, zero_if_empty};
 use crate::ops::{Conv, MatMul};
 use crate::tensor::Tensor;
 
@@ -27,33 +29,42 @@ pub struct ConvInteger(pub Conv);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QLinearConv(pub Conv);
 
-/// A scale or zero point, broadcast to `shape`. A vector runs along the axis that has
+/// A scale or zero point, ready to broadcast. A vector runs along the axis that has
 /// `trailing_axes` after it.
-fn spread(parameter: &Tensor, trailing_axes: usize, shape: &[usize]) -> Result<Tensor, RunError> {
-    let aligned = match parameter.shape() {
+fn aligned(parameter: &Tensor, trailing_axes: usize) -> Result<Tensor, RunError> {
+    let shape = match parameter.shape() {
         _ if parameter.len() == 1 => Vec::new(),
         &[len] => [len].into_iter().chain(std::iter::repeat_n(1, trailing_axes)).collect(),
         shape => shape.to_vec(),
     };
-    Ok(parameter.reshaped(aligned)?.broadcast_to(shape)?)
+    Ok(parameter.reshaped(shape)?)
 }
 
-/// The operand at `position` less the zero point at `zero_point`, as `T`.
-fn centered<T: Real>(
+/// The operand at `position` less the zero point at `zero_point`, in `f64`.
+fn centered(
     cx: &Run,
     (position, zero_point): (usize, usize),
     trailing_axes: usize,
 ) -> Result<Tensor, RunError> {
     let operand = cx.tensor(position)?;
-    let Some(zero_point) = cx.optional(zero_point) else { return Ok(operand.cast(T::DATA_TYPE)?) };
-    let zero_point = spread(zero_point, trailing_axes, operand.shape())?;
-    let (numbers, zeros) = (operand.cast(T::DATA_TYPE)?, zero_point.cast(T::DATA_TYPE)?);
-    let mut differences = zeroed::<T>(operand.shape())?;
-    let (numbers, zeros) = (numbers.view::<T>()?, zeros.view::<T>()?);
-    for (slot, (&number, &zero)) in differences.iter_mut().zip(numbers.iter().zip(zeros.iter())) {
-        *slot = number - zero;
+    let Some(zero_point) = cx.optional(zero_point) else {
+        return Ok(operand.cast(DataType::FLOAT64)?);
+    };
+    let zeros = aligned(zero_point, trailing_axes)?.cast(DataType::FLOAT64)?;
+    let differences = match operand.dtype() {
+        DataType::U8 => zip_with(operand, &zeros, |number: u8, zero: f64| f64::from(number) - zero),
+        DataType::S8 => zip_with(operand, &zeros, |number: i8, zero: f64| f64::from(number) - zero),
+        _ => zip_with(&operand.cast(DataType::FLOAT64)?, &zeros, |number: f64, zero: f64| {
+            number - zero
+        }),
+    }?;
+    if differences.shape() != operand.shape() {
+        let (found, shape) = (zero_point.shape(), operand.shape());
+        return Err(
+            fault!(Broadcast, "cannot broadcast a zero point from {found:?} to {shape:?}").into()
+        );
     }
-    Ok(Tensor::new(operand.shape(), differences)?)
+    Ok(differences)
 }
 
 /// The product of two operands, each given with the position of its zero point.
@@ -62,7 +73,7 @@ fn centered_product(
     left: (usize, usize),
     right: (usize, usize),
 ) -> Result<Tensor, RunError> {
-    let (left, right) = (centered::<f64>(cx, left, 1)?, centered::<f64>(cx, right, 0)?);
+    let (left, right) = (centered(cx, left, 1)?, centered(cx, right, 0)?);
     MatMul::product(&left, &right, &cx.result_shape(0)?)
 }
 
@@ -73,19 +84,19 @@ fn centered_convolution(
     bias: Option<&Tensor>,
 ) -> Result<Tensor, RunError> {
     let shape = cx.result_shape(0)?;
-    let input = centered::<f64>(cx, input, shape.len() - 2)?;
-    conv.convolve::<f64>(&input, &centered::<f64>(cx, weight, shape.len() - 1)?, bias, &shape)
+    let input = centered(cx, input, shape.len() - 2)?;
+    conv.convolve::<f64>(&input, &centered(cx, weight, shape.len() - 1)?, bias, &shape)
 }
 
 /// Gives exact sums as `s32`, which wraps around.
 fn give_wrapped(cx: &mut Run, sums: &Tensor) -> Ran {
-    give(cx, 0, &sums.cast(DataType::S64)?)
+    cx.set_elements(0, sums.view::<f64>()?.iter().map(|&sum| sum as i64 as i32).collect())
 }
 
 /// Scales sums to the result's quantization. `trailing_axes` places the scales of the two factors.
 fn requantize(cx: &mut Run, sums: &Tensor, trailing_axes: [usize; 2]) -> Ran {
     let parameter = |position, trailing_axes| -> Result<Vec<f32>, RunError> {
-        let parameter = spread(cx.tensor(position)?, trailing_axes, sums.shape())?;
+        let parameter = aligned(cx.tensor(position)?, trailing_axes)?.broadcast_to(sums.shape())?;
         Ok(values(&parameter)?.into_owned())
     };
     let (left, right) = (parameter(1, trailing_axes[0])?, parameter(4, trailing_axes[1])?);

@@ -55,7 +55,8 @@ impl Transform {
         if length == 1 {
             return vec![sample(first)];
         }
-        let radix = (2..=length.isqrt()).find(|radix| length % radix == 0).unwrap_or(length);
+        let radix =
+            (2..=length.isqrt()).find(|&radix| length.is_multiple_of(radix)).unwrap_or(length);
         let part = |index| self.apply(sample, first + index * stride, stride * radix);
         let parts: Vec<_> = (0..radix).map(part).collect();
         let bin = |bin: usize| {
