@@ -22,6 +22,7 @@ pub mod region;
 pub mod render;
 pub mod rewrite;
 pub mod tensor;
+pub mod testing;
 pub mod text;
 pub mod types;
 pub mod verify;

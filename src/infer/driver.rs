@@ -380,6 +380,7 @@ impl InferBodies for Bodies<'_, '_> {
             finding.severity = Severity::Warning;
         }
         self.findings[index.0] = Some(findings);
+        driver.module.set_cannot_finish(id, is_faulty);
         let outputs =
             driver.module.graph(id).outputs().map(|output| output.fact().clone()).collect();
         Ok(BodyFacts { outputs, is_faulty })

@@ -77,6 +77,7 @@ impl Module {
             owner: None,
             imports: None,
             is_expansion: false,
+            cannot_finish: false,
             node_count: 0,
         })
     }
@@ -362,6 +363,10 @@ impl Module {
 
     pub(crate) fn set_op(&mut self, node: NodeId, op: Option<Arc<dyn Op>>, effect: Effect) {
         (self.nodes[node].op, self.nodes[node].effect) = (op, effect);
+    }
+
+    pub(crate) fn set_cannot_finish(&mut self, body: GraphId, cannot_finish: bool) {
+        self.graphs[body].cannot_finish = cannot_finish;
     }
 
     pub(crate) fn fact_mut(&mut self, value: ValueId) -> &mut Fact {

@@ -147,6 +147,12 @@ impl<'m> Graph<'m> {
         self.data().is_expansion
     }
 
+    /// Whether inference found a fault in this body or one that encloses it, so that a run which
+    /// gets here fails.
+    pub fn cannot_finish(self) -> bool {
+        self.ancestors().any(|graph| graph.data().cannot_finish)
+    }
+
     /// The imports that the graph has for itself, as a function's does.
     pub fn own_imports(self) -> Option<&'m [Import]> {
         self.data().imports.as_deref()

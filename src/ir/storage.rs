@@ -25,6 +25,7 @@ pub(super) struct GraphData {
     /// `None` when the enclosing graph's imports apply.
     pub imports: Option<Arc<[Import]>>,
     pub is_expansion: bool,
+    pub cannot_finish: bool,
     pub node_count: usize,
 }
 

@@ -23,15 +23,11 @@ pub fn drop_unused_functions(module: &mut Module) {
     module.functions_mut().retain(|function| called.contains(&function.name));
 }
 
-/// Corrects each declared type of an inner value or a body's output that inference contradicts,
+/// Takes the shape off each declared type of an inner value or a body's output that inference contradicts,
 /// since a runtime may trust it.
 pub fn correct_stale_types(module: &mut Module) {
     let corrected = |value: Value, declared: &Type| {
-        contradiction(declared, value.ty()).map(|_| {
-            value.ty().map_dims(&mut |_, dim| {
-                if dim.as_int().is_some() { dim.clone() } else { Dim::UNKNOWN }
-            })
-        })
+        contradiction(declared, value.ty()).map(|_| value.ty().with_shape(None))
     };
     let (mut values, mut outputs) = (Vec::new(), Vec::new());
     for graph in module.roots().flat_map(|root| root.with_stored_nested()) {

@@ -2,5 +2,6 @@
 
 pub mod c_header;
 pub mod json;
+pub mod op_table;
 pub mod plan_csv;
 pub mod plan_json;

@@ -116,10 +116,15 @@ impl<'a> Rewriter<'a> {
         node: NodeId,
         apply: impl for<'m> FnOnce(Node<'m>, &mut Patch<'m>) -> Rewrite,
     ) -> bool {
-        let graph = self.module.node(node).graph().id();
-        !self.module.node(node).is_erased()
-            && self
-                .run_rule(rule, graph, Some(node), |patch| apply(patch.module().node(node), patch))
+        let (graph, is_erased) =
+            (self.module.node(node).graph(), self.module.node(node).is_erased());
+        // Simplifying a body that fails could show its fault to a runtime, which would then refuse
+        // to load the whole model.
+        !is_erased
+            && !graph.cannot_finish()
+            && self.run_rule(rule, graph.id(), Some(node), |patch| {
+                apply(patch.module().node(node), patch)
+            })
     }
 
     /// Like [`attempt`](Self::attempt), for a rule about a graph's constants rather than a node.

@@ -10,6 +10,26 @@ use crate::op::Effect;
 const MARGIN: usize = 1;
 
 impl Patch<'_> {
+    /// The operands of the node that gives `value`, old or new.
+    pub fn operands_of(&self, value: ValueId) -> Vec<ValueId> {
+        match self.existing(value) {
+            Some(value) => value
+                .node()
+                .into_iter()
+                .flat_map(|node| node.operands().flatten())
+                .map(Value::id)
+                .collect(),
+            None => {
+                let givers = self
+                    .staged
+                    .nodes
+                    .iter()
+                    .filter(|(spec, _)| spec.results.contains(&Some(value)));
+                givers.flat_map(|(spec, _)| spec.operands.iter().flatten().copied()).collect()
+            }
+        }
+    }
+
     /// Whether one of the new nodes has `value` as an operand.
     pub fn reads(&self, value: Value) -> bool {
         self.staged.nodes.iter().any(|(spec, _)| spec.operands.contains(&Some(value.id())))

@@ -8,5 +8,8 @@ mod numpy;
 mod onnx;
 mod ops;
 mod output;
+mod passes;
+mod random_graphs;
+mod support;
 mod tensor;
 mod text;

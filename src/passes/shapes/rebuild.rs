@@ -1,9 +1,13 @@
 //! Computing each list of sizes once, in as few nodes as can be found.
 
 use super::sources::{Builder, Sizes, Sources};
-use crate::ir::{Node, Value};
+use crate::ir::{Node, Value, ValueId};
 use crate::ops::ShapeOf;
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter};
+use crate::types::Contents;
+
+/// Expressions this deep count as equally deep.
+const MAX_DEPTH: usize = 6;
 
 #[derive(Default)]
 pub struct RebuildShapes {
@@ -54,14 +58,19 @@ fn rebuild_sizes<'m>(node: Node<'m>, sources: &Sources, patch: &mut Patch<'m>) -
     let mut builder = Builder { sources, at: node, patch, built: Vec::new() };
     let first_owner = sizes.dims.iter().find_map(|dim| builder.owner(dim));
     let rebuilt = builder.build(&sizes)?;
-    // Asking an inner tensor for its shape keeps it from being fused away, so that is worth
-    // avoiding even at no gain. Once the reader is gone, the rule cannot apply again.
-    let reads_later_tensor = node
-        .view::<ShapeOf>()
-        .is_some_and(|shape| is_later(shape.input(), first_owner) && !patch.reads(shape.input()));
+    // At no gain, a rewrite must still be progress, or rules could go round in circles. Asking an
+    // inner tensor for its shape keeps it from being fused away, and a shallower expression lets
+    // the values that share its parts go their own ways.
+    let is_progress = |patch: &Patch| {
+        let reads_later_tensor = node.view::<ShapeOf>().is_some_and(|shape| {
+            is_later(shape.input(), first_owner) && !patch.reads(shape.input())
+        });
+        reads_later_tensor
+            || depth(rebuilt, patch, MAX_DEPTH) < depth(result.id(), patch, MAX_DEPTH)
+    };
     let saved = patch.nodes_saved(result, rebuilt);
     patch.require(
-        saved > 0 || saved == 0 && reads_later_tensor,
+        saved > 0 || saved == 0 && is_progress(patch),
         "no shorter way to these sizes was found",
     )?;
     patch.replace(result).with(rebuilt)
@@ -69,4 +78,18 @@ fn rebuild_sizes<'m>(node: Node<'m>, sources: &Sources, patch: &mut Patch<'m>) -
 
 fn is_later(tensor: Value, first_owner: Option<Value>) -> bool {
     tensor.node().is_some() && first_owner != Some(tensor)
+}
+
+/// The longest chain of nodes from a tensor to the sizes in `value`, counted up to `limit`.
+fn depth(value: ValueId, patch: &Patch, limit: usize) -> usize {
+    if limit == 0 || !matches!(patch.fact(value).contents, Contents::Symbolic(_)) {
+        return 0;
+    }
+    1 + patch
+        .operands_of(value)
+        .into_iter()
+        .take(MAX_DEPTH)
+        .map(|operand| depth(operand, patch, limit - 1))
+        .max()
+        .unwrap_or(0)
 }

@@ -1,0 +1,43 @@
+//! What several tests share.
+
+use std::path::{Path, PathBuf};
+
+use railgraph::compare::{self, compare};
+use railgraph::prelude::*;
+
+/// A path from the root of the repository.
+pub fn in_repository(path: impl AsRef<Path>) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A whole `.rail` file, in opset 18 unless `text` imports another before its first graph.
+pub fn with_header(text: &str) -> String {
+    let has_opset = text.split("graph").next().is_some_and(|head| head.contains("import \"\""));
+    format!("rail 1\n{}{text}", if has_opset { "" } else { "import \"\" 18\n" })
+}
+
+/// A valid model, inferred.
+pub fn model(text: &str) -> Module {
+    let mut module =
+        railgraph::text::parse(&with_header(text)).unwrap_or_else(|error| panic!("{error}"));
+    verify(&mut module).into_result().unwrap_or_else(|report| panic!("{report}"));
+    module
+}
+
+#[track_caller]
+pub fn assert_same_results(source: &Module, result: &Module) {
+    let show = || [source, result].map(railgraph::text::print_inferred).join("\nbecame\n");
+    for seed in 0..3 {
+        let comparison = compare(source, result, &compare::Options { seed, ..Default::default() });
+        let comparison = comparison.unwrap_or_else(|error| panic!("{error}\n{}", show()));
+        assert!(comparison.agrees(), "{comparison}\n{}", show());
+    }
+}
+
+/// Holds `text` against `snapshots/FOLDER/NAME.snap`.
+pub fn assert_snapshot(folder: &str, name: &str, text: &str) {
+    let path = in_repository("snapshots").join(folder);
+    insta::with_settings!({snapshot_path => path, prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, text);
+    });
+}
