@@ -20,11 +20,13 @@
 
 mod bisect;
 mod error;
+mod firmware;
 mod optimize;
 mod output;
 
 pub use bisect::{Culprit, bisect};
 pub use error::CompileError;
+pub use firmware::{Firmware, Placement};
 pub use optimize::{Optimized, PassChoice, optimize};
 
 use crate::compare;
@@ -58,6 +60,8 @@ pub struct Compiled {
     pub optimized: Optimized,
     /// Where its values lie.
     pub plan: Plan,
+    /// What TFLite Micro needs to run it, if that is the target.
+    pub firmware: Option<Firmware>,
 }
 
 /// Verifies and optimizes `module`, puts its nodes in the order that needs the least memory, and
@@ -67,8 +71,21 @@ pub fn compile(
     options: &Options,
     listener: Option<&mut dyn Listener>,
 ) -> Result<Compiled, CompileError> {
+    let (mut options, is_for_firmware) =
+        (options.clone(), firmware::is_wanted(module, &options.plan));
+    if is_for_firmware || options.plan.max_dims.is_empty() {
+        options.sizes = options.sizes.or_defaults();
+    }
+    let options = &options;
+    let stock =
+        is_for_firmware.then(|| firmware::stock_layout(module, &options.sizes)).transpose()?;
     let (mut optimized, source) = optimize::rewrite(module, options, listener)?;
-    let plan = plan::schedule_and_plan(module, &options.plan)?;
+    let plan = match optimized.pinned {
+        Some(_) => plan::plan(module, &options.plan)?,
+        None => plan::schedule_and_plan(module, &options.plan)?,
+    };
     optimized.comparison = optimize::expect_agreement(source, module, options)?;
-    Ok(Compiled { optimized, plan })
+    let firmware =
+        stock.map(|stock| firmware::store(module, &plan, &stock, &options.plan)).transpose()?;
+    Ok(Compiled { optimized, plan, firmware })
 }

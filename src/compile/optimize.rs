@@ -55,6 +55,8 @@ pub struct Optimized {
     pub weight_bytes_before: u64,
     /// The same for the result.
     pub weight_bytes_after: u64,
+    /// Why the graph was left as it is, if it had to be.
+    pub pinned: Option<String>,
     /// What each pass did.
     pub passes: Vec<PassStatistics>,
     /// How the results compare, if that was asked for.
@@ -92,6 +94,8 @@ pub(super) fn rewrite(
 ) -> Result<(Optimized, Option<Module>), CompileError> {
     let mut phase = options.passes.phase()?;
     phase.settings = options.rewriting.clone();
+    let pinned = format::tflite::why_pinned(module);
+    phase.retain(|_| pinned.is_none());
     let fixed_dims = options.sizes.apply(module)?;
     let warnings = verify(module).into_result()?;
     let (nodes_before, weight_bytes_before) = (computing_nodes(module), module.stored_bytes());
@@ -118,6 +122,7 @@ pub(super) fn rewrite(
             nodes_after,
             weight_bytes_before,
             weight_bytes_after,
+            pinned,
             passes,
             comparison: None,
         },

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::declared::symbol_name;
 use crate::dim::Dim;
-use crate::ir::{Module, Value};
+use crate::ir::{DEFAULT_SHAPE, Module, Value};
 use crate::types::{ShapeText, Type};
 
 /// Sizes for the dims of a model's inputs.
@@ -20,6 +20,7 @@ use crate::types::{ShapeText, Type};
 pub struct Bindings {
     dims: Vec<(String, usize)>,
     shapes: Vec<(String, Vec<usize>)>,
+    takes_defaults: bool,
 }
 
 /// A dim that [`Bindings::apply`] made a number.
@@ -53,6 +54,27 @@ pub enum BindError {
     TooLarge { size: usize },
 }
 
+fn default_shape(value: Value) -> Option<Vec<usize>> {
+    let sizes: Vec<usize> = value.metadata().read(DEFAULT_SHAPE)?;
+    (value.declared()?.rank() == Some(sizes.len())).then_some(sizes)
+}
+
+/// Once every input has its default shape, so has every value, those that no rule describes too.
+fn declare_default_shapes(module: &mut Module) {
+    let by_default = |value: Value| {
+        let shape = default_shape(value)?.into_iter().map(Dim::from).collect();
+        Some((value.id(), value.declared()?.with_shape(Some(shape))))
+    };
+    let has_default =
+        |input: Value| by_default(input).is_none_or(|(_, ty)| input.declared() == Some(&ty));
+    if module.main().inputs().all(has_default) {
+        let values = module.roots().flat_map(|root| root.values());
+        for (value, ty) in values.filter_map(by_default).collect_vec() {
+            module.declare(value, Some(ty));
+        }
+    }
+}
+
 fn listed(what: &str, names: &[String]) -> String {
     match names {
         [] => format!("it has no {what}"),
@@ -72,6 +94,11 @@ impl Bindings {
     pub fn shape(mut self, input: impl Into<String>, sizes: impl Into<Vec<usize>>) -> Self {
         self.shapes.push((input.into(), sizes.into()));
         self
+    }
+
+    /// Fixes every other dim to the size that the file gives it by default, as TFLite's files do.
+    pub fn or_defaults(self) -> Self {
+        Self { takes_defaults: true, ..self }
     }
 
     /// Whether nothing is fixed.
@@ -95,6 +122,8 @@ impl Bindings {
             let Some(declared @ Type::Tensor(_)) = input.declared() else { continue };
             let given =
                 self.shapes.iter().rfind(|(name, _)| name == input.name()).map(|(_, sizes)| sizes);
+            let default = default_shape(input).filter(|_| self.takes_defaults);
+            let given = given.or(default.as_ref());
             let ranked = match given {
                 Some(sizes) if declared.rank().is_none() => {
                     declared.with_shape(Some(vec![Dim::UNKNOWN; sizes.len()].into()))
@@ -116,6 +145,9 @@ impl Bindings {
         }
         for (input, ty) in types {
             module.declare(input, Some(ty));
+        }
+        if self.takes_defaults && !fixed.is_empty() {
+            declare_default_shapes(module);
         }
         Ok(fixed.into_iter().unique_by(|dim| (dim.name.clone(), dim.size)).collect())
     }

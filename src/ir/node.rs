@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -169,6 +170,10 @@ impl<'m> Node<'m> {
     /// What the node means. `None` before inference, and for a faulty or unknown node.
     pub fn op(self) -> Option<&'m dyn Op> {
         self.data().op.as_deref()
+    }
+
+    pub(crate) fn shared_op(self) -> Option<&'m Arc<dyn Op>> {
+        self.data().op.as_ref()
     }
 
     /// The node together with its op, if that is a `T`.

@@ -53,6 +53,7 @@ pub fn standard() -> Phase {
         .with(weights::weights())
         .with(weights::pads())
         .with(weights::gemms())
+        .with(fusion::epilogues())
         .with(folding::FoldGrowing::default())
 }
 

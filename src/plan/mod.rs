@@ -33,6 +33,7 @@ mod result;
 mod schedule;
 mod sizes;
 mod target;
+pub mod tflm;
 
 pub use check::{PlanFault, check};
 pub use error::{Overflow, PlanError};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dialect::registry_of;
 use crate::ir::{Module, Node};
-use crate::op::Memory;
+use crate::op::{DefaultTarget, Memory};
 
 /// The rules of the runtime that will follow a plan. It is plain data, and reads from JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +29,8 @@ pub struct Target {
     /// The working memory of a node whose op `scratch` does not list.
     #[serde(skip)]
     pub scratch_rule: Option<fn(Node) -> u64>,
+    /// Whether the runtime reads the plan from a TFLite model's own metadata.
+    pub stored_in_model: bool,
 }
 
 /// A choice of ops, by their names in the model's dialect.
@@ -71,6 +73,7 @@ impl Default for Target {
             in_place: Ops::None,
             scratch: BTreeMap::new(),
             scratch_rule: None,
+            stored_in_model: false,
         }
     }
 }
@@ -90,7 +93,7 @@ impl Target {
 
     /// The profiles that railgraph comes with.
     pub fn built_in() -> Vec<Self> {
-        vec![Self::generic(), Self::default()]
+        vec![Self::generic(), Self::tflm(), Self::default()]
     }
 
     /// The profile that the module's dialect offers as a service, or else the generic one.
@@ -99,8 +102,12 @@ impl Target {
             .imports()
             .iter()
             .filter_map(|import| registry_of(module).dialect(&import.domain));
+        let named = |name| Self::built_in().into_iter().find(|target| target.name == name);
         dialects
-            .find_map(|dialect| dialect.service::<Self>().cloned())
+            .find_map(|dialect| {
+                let own = dialect.service::<Self>().cloned();
+                own.or_else(|| named(dialect.service::<DefaultTarget>()?.0))
+            })
             .unwrap_or_else(Self::generic)
     }
 

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use railgraph::compile::{Options, compile};
+use railgraph::format::{Format, tflite};
+use railgraph::render::c_array;
 
 use crate::console::print;
 use crate::failure::{Failure, Outcome};
@@ -22,6 +24,9 @@ pub struct Compile {
     /// The folder for the model and its plan; it is made if need be
     #[arg(short, long, value_name = "FOLDER")]
     output: PathBuf,
+    /// Also write model.c, which holds a TFLite model as an aligned array
+    #[arg(long)]
+    c_array: bool,
     #[command(flatten)]
     plan: PlanArgs,
     #[command(flatten)]
@@ -31,19 +36,30 @@ pub struct Compile {
 impl Compile {
     pub fn execute(self) -> Outcome {
         let (path, module) = (&self.model.path, self.model.load_unbound()?);
+        if self.c_array && Format::native_to(module) == Format::Onnx {
+            return Err(Failure::usage("--c-array is for TFLite and Circle models"));
+        }
         let options = Options {
             plan: self.plan.options(module)?,
             ..self.passes.options(&self.model, module)?
         };
         let compiled = self.passes.observe(path, |listener| compile(module, &options, listener))?;
         self.passes.report(path, module, &compiled.optimized)?;
-        compiled
+        let mut staging = compiled
             .stage(module, &self.output)
-            .map_err(|error| Failure::compiling(path, error))?
-            .commit()?;
+            .map_err(|error| Failure::compiling(path, error))?;
+        if self.c_array {
+            let bytes = tflite::to_bytes(module)?;
+            staging
+                .add_file(self.output.join("model.c"), |output| c_array::write(&bytes, output))?;
+        }
+        staging.commit()?;
         print(|output| {
             summary::of_graph(&compiled.optimized, output)?;
             summary::of_plan(module, &compiled.plan, output)?;
+            if let Some(firmware) = &compiled.firmware {
+                summary::of_firmware(firmware, output)?;
+            }
             summary::of_comparison(&compiled.optimized, output)
         })
     }

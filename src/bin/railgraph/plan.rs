@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use railgraph::format::csv::BufferTable;
 use railgraph::format::{self, Staging};
+use railgraph::infer::{Bindings, infer};
 use railgraph::plan::pack::{self, PackError};
 use railgraph::{plan, render};
 
@@ -57,7 +58,13 @@ impl Plan {
         if format::is_source_of(module, &self.output) {
             return Err(Failure::file(&self.output, "the model keeps its weights in this file"));
         }
-        let plan = plan::plan(module, &self.plan.options(module)?)
+        let options = self.plan.options(module)?;
+        if options.max_dims.is_empty() {
+            let defaults = Bindings::default().or_defaults();
+            defaults.apply(module).map_err(|error| Failure::file(&self.model.path, error))?;
+            infer(module);
+        }
+        let plan = plan::plan(module, &options)
             .map_err(|error| Failure::compiling(&self.model.path, error.into()))?;
         self.save(|output| write(module, &plan, output))?;
         print(|output| summary::of_plan(module, &plan, output))

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use railgraph::compile::Optimized;
+use railgraph::compile::{Firmware, Optimized, Placement};
 use railgraph::ir::{Module, ValueId};
 use railgraph::plan::Plan;
 
@@ -16,6 +16,9 @@ pub fn line(output: &mut dyn Write, label: &str, text: impl std::fmt::Display) -
 pub fn of_graph(optimized: &Optimized, output: &mut dyn Write) -> io::Result<()> {
     if !optimized.fixed_dims.is_empty() {
         line(output, "fixed dims", optimized.fixed_dims.iter().join(", "))?;
+    }
+    if let Some(reason) = &optimized.pinned {
+        line(output, "kept", format_args!("all tensors and operators, in order: {reason}"))?;
     }
     line(output, "nodes", format_args!("{} -> {}", optimized.nodes_before, optimized.nodes_after))?;
     line(
@@ -85,6 +88,25 @@ pub fn of_plan(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::Resu
         )?;
     }
     Ok(())
+}
+
+pub fn of_firmware(firmware: &Firmware, output: &mut dyn Write) -> io::Result<()> {
+    let (bytes, stock) = (firmware.activation_bytes, firmware.stock_activation_bytes);
+    let activations = match firmware.placement {
+        Placement::Planned => format!("{bytes} bytes, where TFLite Micro's own plan takes {stock}"),
+        Placement::Runtime => format!(
+            "{bytes} bytes or more, left for TFLite Micro to place: with scratch buffers the plan might take more"
+        ),
+        Placement::Kept => format!("{bytes} bytes, at the offsets that the model came with"),
+    };
+    line(output, "activations", activations)?;
+    let whole = firmware.estimated_arena_bytes;
+    line(
+        output,
+        "whole arena",
+        format_args!("about {whole} bytes (an estimate; measure it on the device)"),
+    )?;
+    line(output, "register", firmware.ops.iter().map(|op| &op.name).join(", "))
 }
 
 fn listed(module: &Module, values: &[ValueId], noun: &str) -> String {

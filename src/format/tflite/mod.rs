@@ -18,7 +18,7 @@ use std::borrow::Cow;
 use std::fs::File;
 
 use bytes::Bytes;
-pub use stored_plan::{is_built_in, store_plan, why_pinned};
+pub use stored_plan::{built_in_plan_bytes, store_plan, why_pinned};
 
 use super::Format;
 use super::error::{FormatError, Result};

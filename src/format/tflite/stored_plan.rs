@@ -12,6 +12,8 @@ use crate::tensor::Tensor;
 
 /// The offset that leaves a tensor for the runtime to place.
 const AT_RUN_TIME: i32 = -1;
+/// Before the offsets come a version, the number of subgraphs and the number of tensors.
+const HEADER_LEN: usize = 3;
 
 fn entry<'m>(module: &'m Module, name: &str) -> Option<&'m Attributes> {
     module.metadata().records("metadata").iter().find(|entry| entry.text("name") == name)
@@ -19,9 +21,21 @@ fn entry<'m>(module: &'m Module, name: &str) -> Option<&'m Attributes> {
 
 /// Whether the model has both a plan and a custom op, as Vela's do. Such an op may have the
 /// plan's offsets built in.
-pub fn is_built_in(module: &Module) -> bool {
+pub(super) fn is_built_in(module: &Module) -> bool {
     let mut nodes = module.roots().flat_map(Graph::nodes);
     entry(module, PLAN).is_some() && nodes.any(|node| node.op_name().domain == CUSTOM_DOMAIN)
+}
+
+/// The bytes that the stored plan spans, if it is one that a custom op may have built in.
+pub fn built_in_plan_bytes(module: &Module) -> Option<u64> {
+    let plan = entry(module, PLAN).filter(|_| is_built_in(module))?;
+    let bytes =
+        plan.read::<&Tensor>(key::DATA).and_then(|data| data.bytes().ok()).unwrap_or_default();
+    let offsets = bytes.as_chunks().0.iter().skip(HEADER_LEN).map(|&word| i32::from_le_bytes(word));
+    let end = |(value, offset): (Option<Value>, i32)| {
+        value?.ty().byte_count()?.checked_add(offset.try_into().ok()?)
+    };
+    Some(module.roots().flat_map(tensor_order).zip(offsets).filter_map(end).max().unwrap_or(0))
 }
 
 /// Why the model's tensors and the order of its operators must stay as they are, if they must.
@@ -46,7 +60,7 @@ pub fn store_plan(module: &mut Module, offset_of: &dyn Fn(Value) -> Option<u64>)
     let offsets = offsets.collect::<std::result::Result<Vec<i32>, _>>();
     let offsets =
         offsets.map_err(|_| FormatError::unsupported("a plan cannot span more than 2 GB"))?;
-    let header = [0, named.roots().len() as i32, offsets.len() as i32];
+    let header: [i32; HEADER_LEN] = [0, named.roots().len() as i32, offsets.len() as i32];
 
     let old = entry(module, PLAN).map(|old| old.without(&[key::IS_OUTSIDE]));
     let new = old

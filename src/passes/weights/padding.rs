@@ -1,5 +1,7 @@
 //! Folding a Pad into the window of the node that reads it.
 
+use std::sync::Arc;
+
 use crate::ir::{Node, Value, View};
 use crate::ops::{Conv, Pad, PadMode, Padding, Pool, PoolKind, Unary, Window};
 use crate::rewrite::{Patch, Rewrite, Rules};
@@ -10,7 +12,7 @@ pub fn pads() -> Rules {
         "pads",
         "Folds a Pad into the Conv or pool that reads it, where that pads with the same value.",
     )
-    .on(pad_in_conv)
+    .on_any(pad_in_conv)
     .on(pad_in_pool)
 }
 
@@ -62,15 +64,19 @@ fn widen<'m>(
     })
 }
 
-fn pad_in_conv(conv: View<Conv>, patch: &mut Patch) -> Rewrite {
-    let Widened { source, window, fill } = widen(conv.node, &conv.window, conv.layout, patch)?;
-    patch.require(fill == 0.0, "a convolution pads with zeros")?;
-    let operands = [Some(source)]
-        .into_iter()
-        .chain(conv.node.operands().skip(1))
-        .map(|operand| operand.map(Value::id));
-    let padded = patch.emit(Conv { window, ..conv.op.clone() }, operands)?;
-    patch.replace(conv.result()).with(padded)
+/// A quantized convolution pads with the zero point, so its sums stay the same.
+fn pad_in_conv(node: Node, patch: &mut Patch) -> Rewrite {
+    let (op, result) = (node.op()?, node.result(0)?);
+    let conv: &Conv = op.unwrapped().downcast()?;
+    let Widened { source, window, fill } = widen(node, &conv.window, conv.layout, patch)?;
+    let zero = source.ty().quantization().and_then(|quantization| quantization.zero_points.first());
+    patch
+        .require(fill == zero.map_or(0.0, |&zero| zero as f64), "a convolution pads with zeros")?;
+    let operands = [Some(source)].into_iter().chain(node.operands().skip(1));
+    let operands: Vec<_> = operands.map(|operand| operand.map(Value::id)).collect();
+    let padded = op.rewrapped(Arc::new(Conv { window, ..conv.clone() }));
+    let results = patch.emit_results(&*padded, &operands, &[Some(result.ty())])?;
+    patch.replace(result).with(results[0])
 }
 
 fn pad_in_pool(pool: View<Pool>, patch: &mut Patch) -> Rewrite {
