@@ -80,6 +80,11 @@ pub fn compile(
     let stock =
         is_for_firmware.then(|| firmware::stock_layout(module, &options.sizes)).transpose()?;
     let (mut optimized, source) = optimize::rewrite(module, options, listener)?;
+    let may_rewrite = optimized.pinned.is_none() && options.rewriting.rewrite_limit.is_none();
+    if is_for_firmware && may_rewrite && options.passes == PassChoice::default() {
+        firmware::try_wider_kernels(module, &options.plan)?;
+        optimized.recount(module);
+    }
     let plan = match optimized.pinned {
         Some(_) => plan::plan(module, &options.plan)?,
         None => plan::schedule_and_plan(module, &options.plan)?,

@@ -63,6 +63,14 @@ pub struct Optimized {
     pub comparison: Option<Comparison>,
 }
 
+impl Optimized {
+    /// Takes in rewrites that came after the passes.
+    pub(super) fn recount(&mut self, module: &Module) {
+        (self.nodes_after, self.weight_bytes_after) =
+            (computing_nodes(module), module.stored_bytes());
+    }
+}
+
 /// Fixes the sizes of `module`, verifies it, and simplifies it. Its inputs, outputs and metadata
 /// stay as they are. After an error the module is not to be used.
 pub fn optimize(

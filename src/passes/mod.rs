@@ -57,6 +57,11 @@ pub fn standard() -> Phase {
         .with(folding::FoldGrowing::default())
 }
 
+/// Only the pass that adds multiplications to be rid of a Pad, which pays if that is at the peak.
+pub(crate) fn widening() -> Phase {
+    Phase::new().with(weights::wider_kernels())
+}
+
 /// Only the pass that inlines functions, which an [`upgrade`] needs to have run.
 pub(crate) fn inlining() -> Phase {
     Phase::new().with(inlining::inline_functions())

@@ -13,3 +13,6 @@ mod random_graphs;
 mod support;
 mod tensor;
 mod text;
+mod tflite;
+mod tflite_compile;
+mod tflite_ops;

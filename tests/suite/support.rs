@@ -12,7 +12,10 @@ pub fn in_repository(path: impl AsRef<Path>) -> PathBuf {
 
 /// A whole `.rail` file, in opset 18 unless `text` imports another before its first graph.
 pub fn with_header(text: &str) -> String {
-    let has_opset = text.split("graph").next().is_some_and(|head| head.contains("import \"\""));
+    let has_opset = text
+        .split("graph")
+        .next()
+        .is_some_and(|head| head.contains("import \"\"") || head.contains("import \"tfl\""));
     format!("rail 1\n{}{text}", if has_opset { "" } else { "import \"\" 18\n" })
 }
 

@@ -25,7 +25,7 @@ const UNARY: [(&str, &str, Unary, Arithmetic); 19] = [
     ("TANH", ONE_REAL, Unary::Tanh, Arithmetic::Tanh),
     ("HARD_SWISH", ONE_REAL, Unary::HardSwish, Arithmetic::HardSwish),
     ("ELU", ONE_REAL, Unary::Elu { alpha: 1.0 }, Arithmetic::Rounded),
-    ("ABS", ONE_NUMBER, Unary::Abs, Unknown),
+    ("ABS", ONE_NUMBER, Unary::Abs, Arithmetic::Abs),
     ("NEG", ONE_NUMBER, Unary::Neg, Unknown),
     ("SIGN", ONE_NUMBER, Unary::Sign, Unknown),
     ("SQUARE", ONE_NUMBER, Unary::Square, Unknown),
@@ -131,7 +131,7 @@ fn add_binary(ops: &mut Dialect) {
 
 /// Stored integers compare as their real numbers do if they have one quantization.
 fn compared(node: &Decode, core: Arc<dyn Op>) -> Decoded {
-    if is_quantized_alike(node) { Ok(core) } else { computed(node, core, Unknown) }
+    if is_quantized_alike(node) { Ok(core) } else { computed(node, core, Arithmetic::Compared) }
 }
 
 fn add_conditions(ops: &mut Dialect) {

@@ -73,6 +73,6 @@ pub(super) fn add(ops: &mut Dialect) {
         let squares = Reduce { kind, axes, keep_dims: true, noop_when_empty: false };
         let mut recipe = Recipe::new(1).then(squares).then(Unary::Sqrt);
         let norm = recipe.add(Clip::between(LEAST_NORM, f32::INFINITY), &[2]);
-        computed(node, Arc::new(recipe.with(Binary::Div, &[0, norm])), Arithmetic::Unknown)
+        computed(node, Arc::new(recipe.with(Binary::Div, &[0, norm])), Arithmetic::Normalized)
     });
 }

@@ -192,7 +192,7 @@ fn add_parts(ops: &mut Dialect) {
         match node.dtype(0) {
             _ if is_quantized_alike(node) => moved(node, core),
             // Only the unsigned kernel rescales.
-            Ok(DataType::U8) => computed(node, core, Arithmetic::Unknown),
+            Ok(DataType::U8) => computed(node, core, Arithmetic::Rescaled),
             _ => computed(node, core, Arithmetic::Alike),
         }
     });

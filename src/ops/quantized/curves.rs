@@ -15,6 +15,10 @@ fn expect_bytes(cx: &Run) -> Result<(), RunError> {
     }
 }
 
+fn row_len(cx: &Run) -> Result<usize, RunError> {
+    Ok(cx.tensor(0)?.shape().last().map_or(1, |&len| len.max(1)))
+}
+
 impl Quantized {
     pub(super) fn softmax(&self, cx: &Run, beta: f32) -> Result<Vec<i32>, RunError> {
         expect_bytes(cx)?;
@@ -31,7 +35,7 @@ impl Quantized {
         let (input, dtype) = (stored(cx, 0)?, cx.result_dtype(0)?);
         let (bits, lowest) = dtype.bits().zip(dtype.integer_range()).ok_or(RunError::Incomplete)?;
         let mut elements = input.view::<i32>()?.into_owned();
-        for row in elements.chunks_mut(input.shape().last().map_or(1, |&len| len.max(1))) {
+        for row in elements.chunks_mut(row_len(cx)?) {
             let largest = row.iter().copied().max().unwrap_or(0);
             row.iter_mut().for_each(|x| *x = powers[(largest - *x) as usize]);
             let sum =
@@ -58,6 +62,19 @@ impl Quantized {
             Arithmetic::Tanh => shift_right(fixed_point::tanh(multiplier.apply(x)), 24) - zero,
             _ => shift_right(fixed_point::logistic(multiplier.apply(x)), 23),
         })
+    }
+
+    /// The result has the scale 1/128.
+    pub(super) fn normalized(&self, cx: &Run) -> Result<Vec<i32>, RunError> {
+        expect_bytes(cx)?;
+        let (mut elements, zero) = (self.map(cx, &|x| x)?, self.output()?.zero);
+        for row in elements.chunks_mut(row_len(cx)?) {
+            let squares = row.iter().map(|x| (x - zero).pow(2)).fold(0, i32::saturating_add);
+            let mut multiplier = Multiplier::inverse_sqrt(squares);
+            multiplier.exponent += 7;
+            row.iter_mut().for_each(|x| *x = multiplier.apply(*x - zero) + zero);
+        }
+        Ok(elements)
     }
 
     /// Works in 16 bits: `x` on the result's scale, times a gate that runs from 0 at -3 to 1 at 3.

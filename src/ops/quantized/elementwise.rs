@@ -96,6 +96,44 @@ impl Quantized {
         self.map(cx, &|x| multiplier.apply(x).max(low).min(high))
     }
 
+    pub(super) fn abs(&self, cx: &Run) -> Elements {
+        let multiplier = self.narrow_multiplier(1.0)?;
+        self.map(cx, &|x| multiplier.apply(x.wrapping_abs()))
+    }
+
+    /// What the op gives when `change` has been applied to each element of each operand.
+    fn on_changed(
+        &self,
+        cx: &Run,
+        change: &dyn Fn(Affine, i32) -> i32,
+    ) -> Result<Tensor, RunError> {
+        let changed = |operand| {
+            let (input, tensor) = (self.input(operand)?, stored(cx, operand)?);
+            let elements: Vec<i32> = tensor.view()?.iter().map(|&x| change(input, x)).collect();
+            Ok(Some(Tensor::new(tensor.shape(), elements)?))
+        };
+        run_on(
+            &*self.core,
+            (0..cx.operand_count()).map(changed).collect::<Result<Vec<_>, RunError>>()?,
+        )
+    }
+
+    pub(super) fn compared(&self, cx: &Run) -> Result<Tensor, RunError> {
+        self.on_changed(cx, &|input, x| {
+            Multiplier::new(input.wide_scale()).apply(x.wrapping_sub(input.zero) << 8)
+        })
+    }
+
+    pub(super) fn rescaled(&self, cx: &Run) -> Elements {
+        let output = self.output()?;
+        let rescale = |input: Affine, x: i32| {
+            let ratio = input.scale * output.scale.recip();
+            ((x as f32 * ratio - input.zero as f32 * ratio).round() as i32)
+                .saturating_add(output.zero)
+        };
+        Ok(self.on_changed(cx, &rescale)?.view()?.into_owned())
+    }
+
     pub(super) fn quantize(&self, cx: &Run) -> Elements {
         let (input, output) = (cx.tensor(0)?, self.output()?);
         if input.dtype().is_float() {

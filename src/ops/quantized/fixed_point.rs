@@ -21,6 +21,23 @@ impl Multiplier {
         if exponent < -31 { Self { fraction: 0, exponent: 0 } } else { Self { fraction, exponent } }
     }
 
+    /// `1 / sqrt(number)`, by five of Newton's steps in Q3.
+    pub fn inverse_sqrt(number: i32) -> Self {
+        if number <= 1 {
+            return Self { fraction: ONE, exponent: 0 };
+        }
+        // Pairs of bits move it to between 2^27 and 2^29.
+        let pairs = (number.leading_zeros() as i32 - 1) / 2 - 1;
+        let scaled = if pairs < 0 { number >> 2 } else { number << (2 * pairs) };
+        let half = shift_right(scaled >> 1, 1);
+        let step = |x: i32, _| {
+            let cube = shift_left(multiply(multiply(x, x), x), 6);
+            shift_left(multiply(3 << 27, x) - multiply(half, cube), 3)
+        };
+        let root = multiply((0..5).fold(1 << 28, step), q0(std::f64::consts::FRAC_1_SQRT_2));
+        Self { fraction: root << (pairs - 11).max(0), exponent: (pairs - 11).min(0) }
+    }
+
     /// Rounds twice: after the product, and after the shift.
     pub fn apply(self, number: i32) -> i32 {
         let raised = number.wrapping_shl(self.exponent.max(0) as u32);

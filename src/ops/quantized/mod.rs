@@ -42,6 +42,14 @@ pub enum Arithmetic {
     Stored,
     /// Like `Stored`, where kernels refuse any other quantization.
     Alike,
+    /// It moves elements after it has brought them to the result's quantization, by way of floats.
+    Rescaled,
+    /// It compares elements after it has brought them to one scale.
+    Compared,
+    /// It scales the magnitude.
+    Abs,
+    /// It divides each row by its length, in fixed point.
+    Normalized,
     /// It rounds the mean of each window.
     Average,
     /// It sums products, adds a bias, and scales each channel.
@@ -166,6 +174,9 @@ impl Quantized {
                 let result = run_on(&*self.core, operands(cx))?.cast(DataType::S32)?;
                 Ok(result.view()?.into_owned())
             }
+            Rescaled => self.rescaled(cx),
+            Abs => self.abs(cx),
+            Normalized => self.normalized(cx),
             Average => self.average(cx),
             Products(products) => self.products(cx, products),
             Total(is_mean) => self.total(cx, is_mean),
@@ -179,7 +190,7 @@ impl Quantized {
             Logistic | Tanh if cx.tensor(0)?.dtype() != DataType::U8 => self.sigmoid(cx),
             Logistic | Tanh | Rounded => self.rounded(cx),
             HardSwish => self.hard_swish(cx),
-            Unknown => Err(RunError::Unsupported("these quantized operands".into())),
+            Compared | Unknown => Err(RunError::Unsupported("these quantized operands".into())),
         }
     }
 }
@@ -199,6 +210,7 @@ impl Op for Quantized {
     fn run(&self, cx: &mut Run) -> Ran {
         match self.arithmetic {
             Arithmetic::Stored if self.activation == Activation::None => self.core.run(cx),
+            Arithmetic::Compared => cx.set(0, self.compared(cx)?),
             Arithmetic::Convert if cx.result_dtype(0)?.is_float() => {
                 cx.set_elements(0, self.dequantize(cx)?)
             }

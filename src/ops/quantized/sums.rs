@@ -62,7 +62,8 @@ impl Quantized {
 
         let zeros =
             [(products.input, input.zero), (1, Affine::at(weight, 0).zero), (products.bias, 0)];
-        let is_wide = cx.optional(products.bias).is_some_and(|bias| bias.dtype() == DataType::S64);
+        let is_wide = cx.tensor(1)?.dtype() == DataType::S16
+            || cx.optional(products.bias).is_some_and(|bias| bias.dtype() == DataType::S64);
         let scaled = |(sum, multiplier): (f64, &Multiplier)| match is_wide {
             true => multiplier.apply_wide(sum as i64),
             false => multiplier.apply(sum as i64 as i32),

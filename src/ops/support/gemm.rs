@@ -166,7 +166,8 @@ impl<T> Shared<T> {
 /// Adds the product of one row and `right`, which is read once in the order it lies in.
 fn multiply_row<T: Factor>(row: Matrix<T>, right: Matrix<T>, sums: &mut [T]) {
     let factors = row.elements.iter().step_by(row.column_stride).take(row.columns).copied();
-    if right.column_stride == 1 {
+    // A single column that was transposed has both strides 1.
+    if right.column_stride == 1 && right.row_stride >= right.columns {
         for (factor, terms) in factors.zip(right.elements.chunks(right.row_stride)) {
             for (sum, &term) in sums.iter_mut().zip(terms) {
                 *sum = sum.wrapping_add(factor.wrapping_mul(term));

@@ -10,7 +10,7 @@ use crate::rewrite::{Patch, Rewrite, Rules};
 
 pub fn epilogues() -> Rules {
     Rules::new(
-        "epilogues",
+        "fuse-epilogues",
         "Folds a ReLU into the node before it, where that has a fused activation.",
     )
     .on_any(fuse_activation)

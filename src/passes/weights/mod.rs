@@ -6,5 +6,5 @@ mod padding;
 mod scaling;
 
 pub(super) use gemm::gemms;
-pub(super) use padding::pads;
+pub(super) use padding::{pads, wider_kernels};
 pub(super) use scaling::weights;

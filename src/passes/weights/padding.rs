@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::ir::{Node, Value, View};
-use crate::ops::{Conv, Pad, PadMode, Padding, Pool, PoolKind, Unary, Window};
+use crate::ir::{Node, Value, ValueId, View};
+use crate::op::Param;
+use crate::ops::{
+    Conv, FilterLayout, Pad, PadMode, Padding, Pool, PoolKind, Unary, Window, run_on,
+};
 use crate::rewrite::{Patch, Rewrite, Rules};
+use crate::tensor::Tensor;
 use crate::types::Layout;
 
 pub fn pads() -> Rules {
@@ -64,19 +68,72 @@ fn widen<'m>(
     })
 }
 
+/// Trades multiplications for memory, so it is not among the standard passes.
+pub fn wider_kernels() -> Rules {
+    Rules::new(
+        "wider-kernels",
+        "Adds zero taps to a depthwise kernel, if it can then do a Pad's work.",
+    )
+    .on_any(pad_in_wider_conv)
+}
+
+/// The stored element that stands for 0.
+fn zero_of(value: Value) -> i64 {
+    value.ty().quantization().and_then(|own| own.zero_points.first().copied()).unwrap_or(0)
+}
+
 /// A quantized convolution pads with the zero point, so its sums stay the same.
-fn pad_in_conv(node: Node, patch: &mut Patch) -> Rewrite {
-    let (op, result) = (node.op()?, node.result(0)?);
-    let conv: &Conv = op.unwrapped().downcast()?;
+fn widen_conv<'m>(node: Node<'m>, patch: &mut Patch) -> Option<(Value<'m>, Conv)> {
+    let conv: &Conv = node.op()?.unwrapped().downcast()?;
     let Widened { source, window, fill } = widen(node, &conv.window, conv.layout, patch)?;
-    let zero = source.ty().quantization().and_then(|quantization| quantization.zero_points.first());
-    patch
-        .require(fill == zero.map_or(0.0, |&zero| zero as f64), "a convolution pads with zeros")?;
-    let operands = [Some(source)].into_iter().chain(node.operands().skip(1));
-    let operands: Vec<_> = operands.map(|operand| operand.map(Value::id)).collect();
-    let padded = op.rewrapped(Arc::new(Conv { window, ..conv.clone() }));
-    let results = patch.emit_results(&*padded, &operands, &[Some(result.ty())])?;
+    patch.require(fill == zero_of(source) as f64, "a convolution pads with zeros")?;
+    Some((source, Conv { window, ..conv.clone() }))
+}
+
+fn replace_conv(
+    node: Node,
+    conv: Conv,
+    input: Value,
+    weight: ValueId,
+    patch: &mut Patch,
+) -> Rewrite {
+    let (op, result) = (node.op()?.rewrapped(Arc::new(conv)), node.result(0)?);
+    let operands = [Some(input.id()), Some(weight), node.operand(2).map(Value::id)];
+    let results = patch.emit_results(&*op, &operands, &[Some(result.ty())])?;
     patch.replace(result).with(results[0])
+}
+
+fn pad_in_conv(node: Node, patch: &mut Patch) -> Rewrite {
+    let (source, conv) = widen_conv(node, patch)?;
+    replace_conv(node, conv, source, node.operand(1)?.id(), patch)
+}
+
+/// With a stride of 2, automatic padding puts one element fewer before an even axis than a Pad of
+/// half a kernel does. It puts just as many for a kernel with one more tap.
+fn pad_in_wider_conv(node: Node, patch: &mut Patch) -> Rewrite {
+    let ((source, conv), weight) = (widen_conv(node, patch)?, node.operand(1)?);
+    let taps =
+        weight.constant().filter(|taps| taps.rank() == 4 && conv.filter == FilterLayout::Ihwo)?;
+    patch.require(source.ty().quantization().is_some(), "a zero tap turns an infinity into NaN")?;
+    patch.require_single_use(node.operand(0)?)?;
+    [[1, 0], [0, 1], [1, 1]].into_iter().find_map(|added: [usize; 2]| {
+        let after = |axis: usize| added[axis] * conv.window.dilation(axis);
+        let pads =
+            |axis| conv.window.padding.explicit(axis).map(|own| (own.0, own.1 + after(axis)));
+        let window =
+            Window { padding: Padding::Explicit(vec![pads(0)?, pads(1)?]), ..conv.window.clone() };
+        let zeros = Pad {
+            pads: Param::sizes([0, 0, added[0], added[1]]),
+            value: Param::Fixed(Tensor::scalar(zero_of(weight))),
+            axes: Param::sizes([1, 2]),
+            mode: PadMode::Constant,
+        };
+        patch.attempt(|patch| {
+            let wider =
+                patch.constant_like(run_on(&zeros, [Some(taps.clone())]).ok()?, weight.ty());
+            replace_conv(node, Conv { window, ..conv.clone() }, source, wider, patch)
+        })
+    })
 }
 
 fn pad_in_pool(pool: View<Pool>, patch: &mut Patch) -> Rewrite {

@@ -5,7 +5,7 @@ use super::aligned;
 use crate::ir::{Graph, Module, Node, Value};
 
 /// The allocator and the planner.
-const INTERPRETER_BYTES: u64 = 400;
+const INTERPRETER_BYTES: u64 = 512;
 /// An operator's node and registration.
 const NODE_BYTES: u64 = 64;
 /// Every tensor's record, and the fuller one of an input or an output.
@@ -20,12 +20,9 @@ pub fn operator_bytes(node: Node) -> u64 {
     // A multiplier and a shift for each channel.
     let per_channel = 2 * aligned(channels.map_or(0, |count| (count as u64).saturating_mul(4)));
     let own = match node.op_name().name.as_str() {
-        "CONV_2D" | "DEPTHWISE_CONV_2D" | "TRANSPOSE_CONV" if weight_scales.is_some() => {
-            112 + per_channel
-        }
+        "CONV_2D" | "DEPTHWISE_CONV_2D" | "TRANSPOSE_CONV" => 112 + per_channel,
         "FULLY_CONNECTED" if weight_scales > Some(1) => 96 + per_channel,
-        "CONV_2D" | "DEPTHWISE_CONV_2D" | "TRANSPOSE_CONV" => 112,
-        "FULLY_CONNECTED" | "SOFTMAX" => 96,
+        "FULLY_CONNECTED" | "SOFTMAX" => 112,
         "UNIDIRECTIONAL_SEQUENCE_LSTM" => 720,
         "STRIDED_SLICE" | "CONCATENATION" => 112,
         "AVERAGE_POOL_2D" | "MAX_POOL_2D" | "ADD" | "SUB" => 80,
@@ -38,7 +35,9 @@ pub fn operator_bytes(node: Node) -> u64 {
 
 /// What the runtime keeps for one tensor, constant or not.
 pub fn tensor_bytes(value: Value) -> u64 {
-    let state = value.ty().byte_count().filter(|_| value.is_variable()).map_or(0, aligned);
+    // An accelerator's working memory is state to the IR, but lies in the plan.
+    let is_state = value.is_variable() && value.metadata().read("is_variable") != Some(false);
+    let state = value.ty().byte_count().filter(|_| is_state).map_or(0, aligned);
     let is_interface = value.is_input() || value.is_output();
     TENSOR_BYTES + state + if is_interface { INTERFACE_BYTES } else { 0 }
 }
