@@ -16,13 +16,14 @@ use std::ops::Range;
 use std::panic::Location;
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 /// The part of a tensor that one tile or worker holds: on each axis, the indices from a lower
 /// bound up to, but not including, an upper one.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Region {
-    lower: Vec<usize>,
-    upper: Vec<usize>,
+    lower: SmallVec<[usize; 4]>,
+    upper: SmallVec<[usize; 4]>,
 }
 
 impl Region {
@@ -77,6 +78,39 @@ impl Region {
     /// Whether the region holds no element.
     pub fn is_empty(&self) -> bool {
         self.axes().any(|range| range.is_empty())
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.axes().fold(1, |count, range| count.saturating_mul(range.len()))
+    }
+
+    /// Whether every index of `other` is one of this region's.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.axes()
+            .zip(other.axes())
+            .all(|(own, other)| own.start <= other.start && other.end <= own.end)
+    }
+
+    /// The smallest region that holds both.
+    #[must_use]
+    pub fn hull(&self, other: &Self) -> Self {
+        Self::new(
+            self.axes().zip(other.axes()).map(|(a, b)| a.start.min(b.start)..a.end.max(b.end)),
+        )
+    }
+
+    /// This region, counted from the corner of `outer`, which must contain it.
+    #[must_use]
+    pub fn within(&self, outer: &Self) -> Self {
+        let shifted = |(own, corner): (Range<usize>, &usize)| own.start - corner..own.end - corner;
+        Self::new(self.axes().zip(outer.lower()).map(shifted))
+    }
+
+    /// What this region repeats of a tensor of `shape` that NumPy's rules broadcast to it.
+    pub fn broadcast_from(&self, shape: &[usize]) -> Option<Self> {
+        let own = self.axes().skip(self.rank().checked_sub(shape.len())?);
+        Some(Self::new(own.zip(shape).map(|(range, &size)| if size == 1 { 0..1 } else { range })))
     }
 }
 

@@ -16,6 +16,7 @@ mod run;
 mod semantics;
 mod signature;
 mod signature_check;
+mod tiling;
 
 pub use decode::Decode;
 pub use dialect::{DefaultTarget, Dialect, Entry, RegisteredOps};
@@ -27,3 +28,4 @@ pub use registry::Registry;
 pub use run::{Data, Machine, Ran, Run, RunError, evaluate, run_kernel};
 pub use semantics::{Effect, Facts, Memory, Op, Typed};
 pub use signature::{Arity, AttributeSpec, Port, PortType, Signature, TypeClass};
+pub use tiling::{Cut, Form, Piece};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Infer, Inferred, Operands, Ran, Run, RunError};
+use super::{Cut, Infer, Inferred, Operands, Piece, Ran, Run, RunError};
 use crate::dim::Dim;
 use crate::types::Fact;
 
@@ -66,6 +66,12 @@ pub trait Op: Any + Debug + Send + Sync {
 
     /// The same wrapper around another [`core`](Self::core).
     fn around(&self, _core: Arc<dyn Op>) -> Option<Arc<dyn Op>> {
+        None
+    }
+
+    /// How to compute a region of a result from regions of the operands, whose sizes are all
+    /// numbers. `None` if the op can only run whole.
+    fn piece(&self, _cut: &Cut) -> Option<Piece> {
         None
     }
 }

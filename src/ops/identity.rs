@@ -1,6 +1,6 @@
 //! Passing a value on unchanged.
 
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Typed};
 
 /// Gives its operand, of any kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,5 +17,9 @@ impl Op for Identity {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::view_from(0)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.moved_from(cut.region.clone()))
     }
 }

@@ -50,7 +50,7 @@ pub use random::*;
 pub use recurrent::*;
 pub use reduction::*;
 pub use reshape::Reshape;
-pub(crate) use reshape::vanishes_with;
+pub(crate) use reshape::{reshaped_piece, vanishes_with};
 pub use sampling::*;
 pub use signal::*;
 pub use sources::*;

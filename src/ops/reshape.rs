@@ -1,11 +1,15 @@
 //! Giving elements another shape.
 
+use std::cmp::Ordering;
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Operands, Param, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Operands, Param, Piece, Ran, Run, Typed};
+use crate::region::Region;
 use crate::types::ShapeText;
 
 /// Gives its operand's elements, in order, the shape `target`, where one -1 stands for the rest.
@@ -62,6 +66,69 @@ pub(crate) fn vanishes_with(dim: &Dim, entry: &Dim) -> bool {
     dim.exact_div(entry).is_some()
         || Dim::ZERO.prove_lt(entry).holds()
         || dim.prove_le(entry).holds()
+}
+
+/// The piece of an op that keeps its operand's elements in order. The axes of both shapes fall into
+/// groups with equal counts, and in each the piece is a run of elements that is a box in both.
+pub(crate) fn reshaped_piece(cut: &Cut) -> Option<Piece> {
+    let (old, new) = (cut.operand_sizes(0)?, &cut.sizes);
+    let (mut needs, mut gives) = (Vec::new(), Vec::new());
+    while needs.len() < old.len() || gives.len() < new.len() {
+        let (old_rest, new_rest) = (&old[needs.len()..], &new[gives.len()..]);
+        let (old_group, new_group) = leading_group(old_rest, new_rest)?;
+        let wanted = cut.region.axes().skip(gives.len()).take(new_group.len()).collect_vec();
+        let mut run = run_around(&wanted, new_group);
+        loop {
+            let (need, give) = (box_around(&run, old_group), box_around(&run, new_group));
+            let (a, b) = (run_around(&need, old_group), run_around(&give, new_group));
+            if a == b {
+                needs.extend(need);
+                gives.extend(give);
+                break;
+            }
+            run = a.start.min(b.start)..a.end.max(b.end);
+        }
+    }
+    let gives = Region::new(gives);
+    let piece = cut.piece().reading(0, Region::new(needs)).computed_by(Reshape::to(gives.shape()));
+    Some(Piece { gives, ..piece })
+}
+
+/// The fewest leading axes of two shapes that hold equally many elements.
+fn leading_group<'s>(a: &'s [usize], b: &'s [usize]) -> Option<(&'s [usize], &'s [usize])> {
+    let (mut in_a, mut in_b) = (a.len().min(1), b.len().min(1));
+    loop {
+        let (group_a, group_b) = (a.get(..in_a)?, b.get(..in_b)?);
+        match group_a.iter().product::<usize>().cmp(&group_b.iter().product()) {
+            Ordering::Less => in_a += 1,
+            Ordering::Greater => in_b += 1,
+            Ordering::Equal => return Some((group_a, group_b)),
+        }
+    }
+}
+
+/// The elements from the first of a box to its last.
+fn run_around(ranges: &[Range<usize>], sizes: &[usize]) -> Range<usize> {
+    let (first, last) = ranges.iter().zip(sizes).fold((0, 0), |(first, last), (range, size)| {
+        (first * size + range.start, last * size + range.end - 1)
+    });
+    first..last + 1
+}
+
+/// The smallest box that holds a run of elements, and is a run itself.
+fn box_around(run: &Range<usize>, sizes: &[usize]) -> Vec<Range<usize>> {
+    let (mut stride, mut has_spread) = (sizes.iter().product::<usize>(), false);
+    let range_of = |&size: &usize| {
+        stride /= size;
+        let range = if has_spread {
+            0..size
+        } else {
+            run.start / stride % size..(run.end - 1) / stride % size + 1
+        };
+        has_spread |= range.len() > 1;
+        range
+    };
+    sizes.iter().map(range_of).collect()
 }
 
 impl Op for Reshape {
@@ -122,5 +189,9 @@ impl Op for Reshape {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::view_from(0)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        reshaped_piece(cut)
     }
 }

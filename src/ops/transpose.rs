@@ -1,7 +1,7 @@
 //! Reordering axes.
 
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Stop, Typed};
 use crate::types::Permutation;
 
 /// Reorders its operand's axes.
@@ -56,5 +56,11 @@ impl Op for Transpose {
             .filter(|&&axis| shape[axis] != 1)
             .is_sorted();
         if keeps_order { Memory::view_from(0) } else { Memory::Fresh }
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let permutation = self.permutation(cut.rank());
+        let ranges = permutation.axes().iter().zip(cut.region.axes());
+        Some(ranges.fold(cut.piece(), |piece, (&axis, range)| piece.narrowing(0, axis, range)))
     }
 }

@@ -8,9 +8,10 @@ use super::scores::{ScoreStage, Scores};
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Operands, Ran, Run, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Op, Operands, Piece, Ran, Run, Stop, Typed};
 use crate::ops::lanes::expect_same_rank;
 use crate::ops::support::{expect_broadcasts_to, expect_shape, give};
+use crate::region::Region;
 
 const MASK: usize = 3;
 const PAST_KEY: usize = 4;
@@ -128,5 +129,43 @@ impl Op for Attention {
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         self.dims(&node.operands()).ok().map(count_multiplications)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let operands = cut.operands;
+        if operands.present().any(|position| position > MASK) {
+            return None;
+        }
+        let [query, key, value] = self.dims(&operands).ok()?;
+        let (is_merged, group) = (cut.rank() == 3, query.heads.as_usize()? / key.heads.as_usize()?);
+        let (head_axis, row_axis) = if is_merged { (2, 1) } else { (1, 2) };
+        // Which keys a query sees depends on its row, and a piece would count rows from 0.
+        let sees_all = !self.is_causal && self.left_window.is_none() && self.right_window.is_none();
+        let cut = cut.widened((!sees_all).then_some(row_axis)).widened((!is_merged).then_some(3));
+        let width = |dims: &HeadDims| if is_merged { dims.size.as_usize() } else { Some(1) };
+        let (wanted, unit) = (cut.region.axis(head_axis), group * width(&value)?);
+        let kv_heads = wanted.start / unit..wanted.end.div_ceil(unit);
+        let scaled = |factor: usize| kv_heads.start * factor..kv_heads.end * factor;
+        let (batch, rows) = (cut.region.axis(0), cut.region.axis(row_axis));
+        let mut piece =
+            cut.with_axis(head_axis, scaled(unit)).piece().narrowing(0, row_axis, rows.clone());
+        for (position, factor) in
+            [group * width(&query)?, width(&key)?, width(&value)?].into_iter().enumerate()
+        {
+            piece = piece.narrowing(position, 0, batch.clone()).narrowing(
+                position,
+                head_axis,
+                scaled(factor),
+            );
+        }
+        if let Some(mask) = cut.operand_sizes(MASK) {
+            let scores = Region::new([batch, scaled(group), rows, 0..*mask.last()?]);
+            piece = piece.reading(MASK, scores.broadcast_from(&mask)?);
+        }
+        let (q_heads, kv_heads) = (
+            self.q_heads.and(Some(kv_heads.len() * group)),
+            self.kv_heads.and(Some(kv_heads.len())),
+        );
+        Some(piece.computed_by(Self { q_heads, kv_heads, ..*self }))
     }
 }

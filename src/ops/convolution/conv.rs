@@ -2,11 +2,11 @@
 
 use super::filter::Filtering;
 use super::sweep::Sweep;
-use super::{FilterLayout, Window};
+use super::{FilterLayout, Padding, Window};
 use super::{channels_first_input, channels_first_shape, feature_map, give_in_layout};
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Operands, Ran, Run, RunError, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Op, Operands, Piece, Ran, Run, RunError, Stop, Typed};
 use crate::ops::support::{
     Matrix, Real, expect_shape, for_each_chunk, multiply_add, split_evenly, values, with_real,
     zero_if_empty, zeroed,
@@ -91,6 +91,33 @@ impl Conv {
             }
         }
         Ok(Tensor::new(shape, output)?)
+    }
+
+    /// The piece and its convolution, with the weight and the lists of a number per output channel
+    /// at these positions. Channels are cut anywhere in one group, or else between groups.
+    pub(crate) fn piece_with(
+        &self,
+        cut: &Cut,
+        weight: usize,
+        lists: &[usize],
+    ) -> Option<(Piece, Self)> {
+        let (rank, filter) = (cut.rank(), cut.operand_sizes(weight)?);
+        let axis = self.layout.channel_axis(rank);
+        let (inputs, outputs) =
+            (filter[self.filter.input_axis(rank)], cut.sizes[axis] / self.groups);
+        let wanted = cut.region.axis(axis);
+        let groups = wanted.start / outputs..wanted.end.div_ceil(outputs);
+        let channels =
+            if groups.len() == 1 { wanted } else { groups.start * outputs..groups.end * outputs };
+        let cut = cut.with_axis(axis, channels.clone());
+        let (covered, window) =
+            self.window.over_piece(&cut, self.layout, &filter[self.filter.spatial_axes(rank)])?;
+        let piece = cut
+            .piece()
+            .reading(0, covered.with_axis(axis, groups.start * inputs..groups.end * inputs))
+            .narrowing(weight, self.filter.output_axis(rank), channels.clone())
+            .narrowing_lists(lists, channels);
+        Some((piece, Self { window, groups: groups.len(), ..*self }))
     }
 }
 
@@ -190,5 +217,22 @@ impl Op for Conv {
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         self.count_multiplications(node, 1)
+    }
+
+    /// Where the padding is automatic, the dialect may have no other, so a piece gets a border.
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (mut piece, mut conv) = self.piece_with(cut, 1, &[2])?;
+        if conv == *self && !cut.divides(self.layout.channel_axis(cut.rank())) {
+            return Some(piece);
+        }
+        if let (None, Padding::Explicit(pads)) =
+            (self.window.padding.explicit(0), &conv.window.padding)
+            && !conv.window.padding.is_none()
+        {
+            piece.border = vec![(0, 0); cut.rank()];
+            piece.border[self.layout.spatial_axes(cut.rank())].copy_from_slice(pads);
+            conv.window.padding = Padding::default();
+        }
+        Some(piece.computed_by(conv))
     }
 }

@@ -3,11 +3,11 @@
 use super::conv::biased;
 use super::filter::Filtering;
 use super::sweep::Sweep;
-use super::{FilterLayout, Window};
+use super::{FilterLayout, Padding, Window};
 use super::{channels_first_input, channels_first_shape, feature_map, give_in_layout};
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Ran, Run, RunError, Typed};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError, Typed};
 use crate::ops::support::{
     Matrix, Real, expect_shape, for_each_chunk, multiply_add, split_evenly, values, with_real,
     zero_if_empty, zeroed,
@@ -151,5 +151,40 @@ impl Op for ConvTranspose {
         let input_axis = self.filter.input_axis(weight.len());
         let per_element = weight.iter().enumerate().filter(|&(axis, _)| axis != input_axis);
         Some(per_element.map(|(_, dim)| dim).chain(input).product())
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (rank, input, filter) = (cut.rank(), cut.operand_sizes(0)?, cut.operand_sizes(1)?);
+        let (channels, kernel) =
+            (self.layout.channel_axis(rank), &filter[self.filter.spatial_axes(rank)]);
+        let cut = cut.widened((self.groups > 1).then_some(channels));
+        let mut piece = cut.piece().narrowing(0, 0, cut.region.axis(0));
+        if cut.divides(channels) {
+            piece = piece
+                .narrowing(1, self.filter.output_axis(rank), cut.region.axis(channels))
+                .narrowing_lists(&[2], cut.region.axis(channels));
+        }
+        if !self.layout.spatial_axes(rank).any(|axis| cut.divides(axis)) {
+            return Some(piece);
+        }
+        let (mut pads, mut output_padding) = (Vec::new(), Vec::new());
+        for (index, axis) in self.layout.spatial_axes(rank).enumerate() {
+            let (before, _) =
+                self.window.padding.explicit(index).filter(|_| self.output_shape.is_empty())?;
+            let (stride, extent) =
+                (self.window.stride(index), self.window.extent(index, kernel[index]));
+            // Positions count from the start of the padding that is cut off.
+            let (start, end) =
+                (cut.region.lower()[axis] + before, cut.region.upper()[axis] + before);
+            let read = (start + 1).saturating_sub(extent).div_ceil(stride)
+                ..end.div_ceil(stride).min(input[axis]);
+            let spread_end = (read.start * stride) + read.len().checked_sub(1)? * stride + extent;
+            pads.push((start.checked_sub(read.start * stride)?, spread_end.saturating_sub(end)));
+            output_padding
+                .push(Some(end.saturating_sub(spread_end)).filter(|&added| added < stride)?);
+            piece = piece.narrowing(0, axis, read);
+        }
+        let window = Window { padding: Padding::Explicit(pads), ..self.window.clone() };
+        Some(piece.computed_by(Self { window, output_padding, ..self.clone() }))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{PoolKind, channels_first_input, feature_map};
 use crate::dim::Dim;
-use crate::op::{Infer, Inferred, Op, Ran, Run};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run};
 use crate::ops::support::{Real, sum_by, values, with_real, zeroed};
 use crate::tensor::Tensor;
 use crate::types::Layout;
@@ -50,5 +50,10 @@ impl Op for GlobalPool {
     fn run(&self, cx: &mut Run) -> Ran {
         let input = channels_first_input(cx, self.layout)?;
         with_real!(input.dtype(), T => self.pool::<T>(cx, &input))
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let kept = [0, self.layout.channel_axis(cut.rank())].into_iter();
+        Some(kept.fold(cut.piece(), |piece, axis| piece.narrowing(0, axis, cut.region.axis(axis))))
     }
 }

@@ -7,7 +7,7 @@ use super::{Window, channels_first_input, channels_first_shape, feature_map, giv
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Ran, Run, RunError};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError};
 use crate::ops::support::{
     Real, for_each_chunk, shape_or_unknown, values, with_real, zero_if_empty, zeroed,
 };
@@ -182,5 +182,10 @@ impl Op for Pool {
     /// Runtimes also disagree about the divisor of a window that `ceil_mode` adds.
     fn may_fold(&self) -> bool {
         self.window.is_portable() && (self.kind == PoolKind::Max || !self.window.ceil_mode)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (covered, window) = self.window.over_piece(cut, self.layout, &self.window.kernel)?;
+        Some(cut.piece().reading(0, covered).computed_by(Self { window, ..*self }))
     }
 }

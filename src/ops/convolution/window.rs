@@ -3,6 +3,9 @@
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
+use crate::op::Cut;
+use crate::region::Region;
+use crate::types::Layout;
 
 /// What surrounds the input of a window.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -146,5 +149,43 @@ impl Window {
         matches!(self.padding, Padding::Explicit(_))
             || (self.dilations.iter().all(|&dilation| dilation == 1)
                 && !self.strides.iter().enumerate().any(skips))
+    }
+
+    /// The region of the first operand that the windows of `cut` cover, with the channels of `cut`,
+    /// and the window that gives them from it. `None` if they cover only padding.
+    pub(super) fn over_piece(
+        &self,
+        cut: &Cut,
+        layout: Layout,
+        kernel: &[usize],
+    ) -> Option<(Region, Self)> {
+        let (input, spatial) = (cut.operand_sizes(0)?, layout.spatial_axes(cut.rank()));
+        if spatial.clone().any(|axis| cut.divides(axis)) && !self.is_portable() {
+            return None;
+        }
+        let (mut covered, mut pads) = (cut.region.clone(), Vec::new());
+        for (index, axis) in spatial.enumerate() {
+            let (size, wanted) = (input[axis], cut.region.axis(axis));
+            let (before, after) = self.pads(index, size, kernel[index]);
+            // Positions count from the start of the padding.
+            let start = wanted.start * self.stride(index);
+            let end = match cut.divides(axis) {
+                true => ((wanted.end - 1) * self.stride(index))
+                    .checked_add(self.extent(index, kernel[index]))?,
+                false => before + size + after,
+            };
+            let inner = start.max(before)..end.min(before + size);
+            if inner.is_empty() {
+                return None;
+            }
+            pads.push((inner.start - start, (end - inner.end).min(after)));
+            covered = covered.with_axis(axis, inner.start - before..inner.end - before);
+        }
+        let mut axes = layout.spatial_axes(cut.rank()).enumerate();
+        let is_same = axes.all(|(index, axis)| {
+            self.pads(index, covered.axis(axis).len(), kernel[index]) == pads[index]
+        });
+        let padding = if is_same { self.padding.clone() } else { Padding::Explicit(pads) };
+        Some((covered, Self { padding, ..self.clone() }))
     }
 }

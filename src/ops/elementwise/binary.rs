@@ -5,7 +5,7 @@ use super::{Unary, held_by};
 use crate::dim::Dim;
 use crate::dtype::{DataType, Integer, Number, UnexpectedDataType};
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, RunError, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, RunError, Typed};
 use crate::ops::broadcast::{infer_broadcast, zip_with};
 use crate::ops::wide::{dispatch_wide, dispatch_wide_float, dispatch_wide_integer, widened};
 use crate::tensor::Tensor;
@@ -214,5 +214,9 @@ impl Op for Binary {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesAny
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.elementwise()
     }
 }

@@ -4,7 +4,7 @@ use super::Compare;
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, RunError, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, RunError, Stop, Typed};
 use crate::tensor::{CastOptions, Tensor, TensorError};
 use crate::types::{Contents, Fact, MAX_TRACKED_ELEMENTS};
 
@@ -65,6 +65,10 @@ impl Op for Cast {
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.aligned())
+    }
 }
 
 /// Converts each element to the dtype of its second operand.
@@ -99,6 +103,10 @@ impl Op for CastLike {
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.aligned())
+    }
 }
 
 /// Reads the bits of each element as another dtype of the same width.
@@ -123,6 +131,10 @@ impl Op for BitCast {
     fn run(&self, cx: &mut Run) -> Ran {
         let input = cx.tensor(0)?;
         cx.set(0, Tensor::from_bytes(self.to, input.shape(), input.bytes()?.into_owned().into())?)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.aligned())
     }
 }
 

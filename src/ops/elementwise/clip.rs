@@ -3,7 +3,7 @@
 use super::held_by;
 use crate::dim::Dim;
 use crate::dtype::Number;
-use crate::op::{Infer, Inferred, Memory, Op, Param, Ran, Run, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Param, Piece, Ran, Run, Stop, Typed};
 use crate::ops::lanes::expect_single;
 use crate::ops::wide::{dispatch_wide, map_with, widened};
 use crate::tensor::{Tensor, TensorError};
@@ -57,6 +57,10 @@ impl Op for Clip {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.aligned())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::dim::{Dim, Proof};
 use crate::dtype::{ByteString, DataType, Number};
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Typed};
 use crate::ops::broadcast::{infer_broadcast, zip_with};
 use crate::ops::wide::{dispatch_wide, widened};
 use crate::tensor::{Tensor, TensorError};
@@ -67,5 +67,9 @@ impl Op for Compare {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesAny
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.elementwise()
     }
 }

@@ -1,7 +1,7 @@
 //! Choosing between elements.
 
 use crate::dim::Dim;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Typed};
 use crate::ops::broadcast::infer_broadcast;
 use crate::ops::lanes::expect_single;
 use crate::tensor::Tensor;
@@ -29,6 +29,10 @@ impl Op for Where {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesAny
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.elementwise()
     }
 }
 

@@ -6,7 +6,7 @@ use super::real::Real;
 use super::{Binary, held_by};
 use crate::dim::Dim;
 use crate::dtype::{DataType, Integer, UnexpectedDataType};
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Typed};
 use crate::ops::lanes::expect_same_dims;
 use crate::ops::wide::{dispatch_wide_float, dispatch_wide_integer, map_with, widened};
 use crate::tensor::{Tensor, TensorError};
@@ -247,6 +247,10 @@ impl Op for Unary {
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesAny
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.elementwise()
+    }
 }
 
 /// Multiplies the activation of its first operand by its second, which has the same shape.
@@ -265,5 +269,9 @@ impl Op for Gated {
     fn run(&self, cx: &mut Run) -> Ran {
         let gate = self.activation.apply(cx.tensor(0)?)?;
         cx.set(0, Binary::Mul.apply(&gate, cx.tensor(1)?)?.cast(cx.result_dtype(0)?)?)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.elementwise()
     }
 }

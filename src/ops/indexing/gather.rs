@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::places::{Places, check_elements, shape_of_slices};
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Typed};
 use crate::ops::lanes::{
     check_indices, index_within, input_and_axis, resized, run_start, take_along,
 };
+use crate::region::Region;
 use crate::types::Sizes;
 
 /// Picks the slices along `axis` that its second operand names, whose axes take that one's place.
@@ -49,6 +50,14 @@ impl Op for Gather {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.view_start(node).map_or(Memory::Fresh, Memory::view_from)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (axis, table) = (cut.operands.axis(0, self.axis).ok()?, cut.operand_sizes(0)?);
+        let mut axes: Vec<_> = cut.region.axes().collect();
+        let indexed = axis..axis + cut.operands.rank(1).ok()?;
+        let indices = Region::new(axes.splice(indexed, std::iter::once(0..table[axis])));
+        Some(cut.piece().reading(0, Region::new(axes)).reading(1, indices))
     }
 }
 

@@ -1,11 +1,12 @@
 //! A scaled matrix product with a bias.
 
 use crate::dim::Dim;
-use crate::op::{Infer, Inferred, Op, Ran, Run, RunError, Typed};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError, Typed};
 use crate::ops::support::{
     Factor, Matrix, agreed, expect_broadcasts_to, multiply_add, values, with_real, zero_if_empty,
     zeroed,
 };
+use crate::region::Region;
 
 /// `alpha · A × B + beta · C`, where `B` is a matrix and `C` is optional and broadcast.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,5 +99,21 @@ impl Op for Gemm {
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         let a = node.operands().shape(0).ok()?;
         Some(a.iter().product::<Dim>() * node.result_shape(0)?.last()?)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (a, last) = (cut.operand_sizes(0)?, cut.rank() - 1);
+        let inner_axis = self.inner_axis(a.len());
+        let mut rows: Vec<_> = cut.region.axes().take(last).collect();
+        rows.insert(inner_axis, 0..a[inner_axis]);
+        let piece = cut.piece().reading(0, Region::new(rows)).narrowing(
+            1,
+            usize::from(!self.transpose_b),
+            cut.region.axis(last),
+        );
+        Some(match cut.operand_sizes(2) {
+            Some(bias) => piece.reading(2, cut.region.broadcast_from(&bias)?),
+            None => piece,
+        })
     }
 }

@@ -1,11 +1,12 @@
 //! Products of stacks of matrices.
 
 use crate::dim::Dim;
-use crate::op::{Infer, Inferred, Op, Operands, Ran, Run, RunError, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Op, Operands, Piece, Ran, Run, RunError, Stop, Typed};
 use crate::ops::broadcast::broadcast_shapes;
 use crate::ops::support::{
     Factor, Matrix, agreed, for_each_chunk, give, multiply_add, values, with_real, zeroed,
 };
+use crate::region::Region;
 use crate::tensor::Tensor;
 
 /// Multiplies matrices as `numpy.matmul` does: leading axes broadcast, and a vector is a row on
@@ -42,6 +43,20 @@ impl MatMul {
             return multiply::<i64>(left, right, shape);
         }
         with_real!(left.dtype(), T => multiply::<T>(left, right, shape))
+    }
+
+    /// The piece of a product whose right operand is at `position`. Each sum stays whole.
+    pub(crate) fn piece_of_product(cut: &Cut, position: usize) -> Option<Piece> {
+        let (left, right) = (cut.operand_sizes(0)?, cut.operand_sizes(position)?);
+        let (rows, columns) = (cut.rank().checked_sub(2)?, cut.rank() - 1);
+        let stack = Region::new(cut.region.axes().take(rows));
+        let need = |sizes: &[usize], matrix: [std::ops::Range<usize>; 2]| {
+            let stacked = stack.broadcast_from(&sizes[..sizes.len().checked_sub(2)?])?;
+            Some(Region::new(stacked.axes().chain(matrix)))
+        };
+        let depth = 0..*left.last()?;
+        let piece = cut.piece().reading(0, need(&left, [cut.region.axis(rows), depth.clone()])?);
+        Some(piece.reading(position, need(&right, [depth, cut.region.axis(columns)])?))
     }
 }
 
@@ -99,5 +114,9 @@ impl Op for MatMul {
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         Self::count_multiplications(node)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Self::piece_of_product(cut, 1)
     }
 }

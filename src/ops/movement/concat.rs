@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::dim::Dim;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Stop, Typed};
+use crate::op::{Cut, Form, Infer, Inferred, Memory, Op, Piece, Ran, Run, Stop, Typed};
 use crate::ops::lanes::{agreed, expect_same_dims, input_and_axis};
 use crate::tensor::Tensor;
 
@@ -68,5 +68,18 @@ impl Op for Concat {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.embedding(node).unwrap_or(Memory::Fresh)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let axis = cut.operands.axis(0, self.axis).ok()?;
+        let (mut piece, wanted, mut start) = (cut.piece(), cut.region.axis(axis), 0);
+        for need in &mut piece.needs {
+            let size = need.as_ref()?.axis(axis).len();
+            let [first, end] =
+                [wanted.start, wanted.end].map(|index| index.saturating_sub(start).min(size));
+            *need = (first < end).then(|| cut.region.clone().with_axis(axis, first..end));
+            start += size;
+        }
+        Some(Piece { form: Form::Joined(axis), ..piece })
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Param, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Param, Piece, Ran, Run, Typed};
 use crate::ops::broadcast::broadcast_shapes;
 use crate::tensor::Tensor;
 
@@ -36,6 +36,11 @@ impl Op for Expand {
             |shape: Option<&[Dim]>| shape.map_or(Dim::UNKNOWN, |dims| dims.iter().product());
         let is_same = count(node.operands().shape(0).ok()).prove_eq(&count(node.result_shape(0)));
         if is_same.holds() { Memory::view_from(0) } else { Memory::Fresh }
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let piece = cut.piece().reading(0, cut.region.broadcast_from(&cut.operand_sizes(0)?)?);
+        Some(piece.computed_by(Self { shape: Param::sizes(cut.region.shape()) }))
     }
 }
 

@@ -5,8 +5,11 @@ use smallvec::smallvec;
 
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Operands, Param, Ran, Run, RunError, Stop, Typed};
+use crate::op::{
+    Cut, Infer, Inferred, Memory, Op, Operands, Param, Piece, Ran, Run, RunError, Stop, Typed,
+};
 use crate::ops::lanes::{expect_single, narrow, resized, run_start, take_along};
+use crate::region::Region;
 use crate::tensor::{Tensor, element_count};
 use crate::types::Sizes;
 
@@ -55,6 +58,13 @@ impl PadMode {
 }
 
 impl Pad {
+    /// Adds this many zeros before and after each axis.
+    pub fn with_zeros(widths: &[(usize, usize)]) -> Self {
+        let (befores, afters): (Vec<_>, Vec<_>) = widths.iter().copied().unzip();
+        let pads = Param::sizes(befores.into_iter().chain(afters));
+        Self { pads, value: Param::Absent, axes: Param::Absent, mode: PadMode::Constant }
+    }
+
     /// The widths before and after every axis of its operand.
     pub fn resolve(&self, operands: &Operands) -> Result<Vec<(Dim, Dim)>, Stop> {
         let rank = operands.rank(0)?;
@@ -146,6 +156,36 @@ impl Op for Pad {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.embedding_start(node).map_or(Memory::Fresh, |start| Memory::Embeds(smallvec![start]))
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (input, all_widths) = (cut.operand_sizes(0)?, self.resolve(&cut.operands).ok()?);
+        let (mut read, mut widths) = (Vec::new(), Vec::new());
+        for (axis, (before, after)) in all_widths.iter().enumerate() {
+            let (before, wanted) =
+                (after.as_usize().and(before.as_usize())?, cut.region.axis(axis));
+            let inner = wanted.start.max(before)..wanted.end.min(before + input[axis]);
+            let (before_piece, after_piece) = (inner.start - wanted.start, wanted.end - inner.end);
+            // A border that repeats elements must find them in the piece.
+            let repeated = match self.mode {
+                PadMode::Constant | PadMode::Edge => 0,
+                PadMode::Reflect | PadMode::Symmetric => before_piece.max(after_piece),
+                PadMode::Wrap => {
+                    input[axis].saturating_sub(1) * (before_piece + after_piece).min(1)
+                }
+            };
+            if inner.len() <= repeated {
+                return None;
+            }
+            read.push(inner.start - before..inner.end - before);
+            widths.push((before_piece, after_piece));
+        }
+        let read = Region::new(read);
+        if read.len() == cut.region.len() {
+            return Some(cut.moved_from(read));
+        }
+        let pad = Self { value: self.value.clone(), mode: self.mode, ..Self::with_zeros(&widths) };
+        Some(cut.piece().reading(0, read).computed_by(pad))
     }
 }
 

@@ -4,8 +4,11 @@ use itertools::{Itertools, chain, izip};
 
 use crate::dim::{Dim, Symbol};
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Operands, Param, Ran, Run, RunError, Stop, Typed};
+use crate::op::{
+    Cut, Infer, Inferred, Memory, Op, Operands, Param, Piece, Ran, Run, RunError, Stop, Typed,
+};
 use crate::ops::lanes::run_start;
+use crate::region::Region;
 use crate::tensor::Tensor;
 use crate::types::Sizes;
 
@@ -115,6 +118,14 @@ fn usually_from_start(bound: &Dim, size: &Dim, lowest: i64) -> Dim {
 }
 
 impl Slice {
+    /// Takes `region` of an operand of `sizes`.
+    pub fn of_region(region: &Region, sizes: &[usize]) -> Self {
+        let axes = (0..sizes.len()).filter(|&axis| region.axis(axis).len() < sizes[axis]);
+        let listed = |bounds: &[usize]| Param::sizes(axes.clone().map(|axis| bounds[axis]));
+        let (starts, ends) = (listed(region.lower()), listed(region.upper()));
+        Self { starts, ends, axes: Param::sizes(axes), steps: Param::Absent }
+    }
+
     /// What it takes along every axis of its operand.
     pub fn resolve(&self, operands: &Operands) -> Result<Vec<AxisSlice>, Stop> {
         let shape = operands.shape(0)?;
@@ -180,6 +191,22 @@ impl Op for Slice {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.view_start(node).map_or(Memory::Fresh, Memory::view_from)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (mut read, mut steps) = (Vec::new(), Vec::new());
+        for (slice, range) in self.resolve(&cut.operands).ok()?.iter().zip(cut.region.axes()) {
+            let (start, step) = (slice.start.as_usize()?, slice.step.as_usize()?);
+            read.push(start + range.start * step..start + (range.end - 1) * step + 1);
+            steps.push(step);
+        }
+        let read = Region::new(read);
+        if read.len() == cut.region.len() {
+            return Some(cut.moved_from(read));
+        }
+        let (starts, ends) = (Param::sizes(vec![0; cut.rank()]), Param::sizes(read.shape()));
+        let (axes, steps) = (Param::sizes(0..cut.rank()), Param::sizes(steps));
+        Some(cut.piece().reading(0, read).computed_by(Self { starts, ends, axes, steps }))
     }
 }
 

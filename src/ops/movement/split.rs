@@ -2,7 +2,7 @@
 
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Operands, Param, Ran, Run, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Operands, Param, Piece, Ran, Run, Stop, Typed};
 use crate::ops::lanes::{input_and_axis, narrow};
 use crate::types::ShapeText;
 
@@ -84,5 +84,17 @@ impl Op for Split {
 
     fn memory(&self, node: &Typed) -> Memory {
         self.views(node).unwrap_or(Memory::Fresh)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let axis = cut.operands.axis(0, self.axis).ok()?;
+        let sizes = self.part_sizes(&cut.operands, cut.result_count).ok()?;
+        let (start, range) =
+            (sizes[..cut.result].iter().sum::<Dim>().as_usize()?, cut.region.axis(axis));
+        Some(
+            cut.moved_from(
+                cut.region.clone().with_axis(axis, start + range.start..start + range.end),
+            ),
+        )
     }
 }

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use crate::dim::{Dim, Proof};
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Param, Ran, Run, Stop, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Param, Piece, Ran, Run, Stop, Typed};
+use crate::ops::reshaped_piece;
 
 /// Implements [`Op`] for a type whose `infer_shape` gives its operand's elements another shape.
 macro_rules! reshapes {
@@ -21,6 +22,10 @@ macro_rules! reshapes {
 
             fn memory(&self, _: &Typed) -> Memory {
                 Memory::view_from(0)
+            }
+
+            fn piece(&self, cut: &Cut) -> Option<Piece> {
+                reshaped_piece(cut)
             }
         }
     )*};

@@ -2,7 +2,7 @@
 
 use super::Moments;
 use crate::dim::Dim;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, RunError, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, RunError, Typed};
 use crate::ops::support::{
     Real, expect_shape, for_each_chunk, known_of, sum_by, values, with_real, zeroed,
 };
@@ -103,5 +103,10 @@ impl Op for BatchNorm {
 
     fn memory(&self, _: &Typed) -> Memory {
         if self.training { Memory::Fresh } else { Memory::OverwritesFirst }
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let is_per_channel = !self.training && !self.per_position && cut.rank() > 1;
+        is_per_channel.then(|| cut.aligned().narrowing_lists(&[1, 2, 3, 4], cut.region.axis(1)))
     }
 }

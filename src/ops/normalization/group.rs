@@ -3,7 +3,7 @@
 use super::Moments;
 use crate::dim::Dim;
 use crate::dtype::DataType;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, Typed};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, Typed};
 use crate::ops::support::{
     Real, expect_shape, for_each_chunk, split_evenly, values, with_real, zero_if_empty, zeroed,
 };
@@ -71,6 +71,10 @@ impl Op for InstanceNorm {
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.widened(2..cut.rank()).aligned().narrowing_lists(&[1, 2], cut.region.axis(1)))
+    }
 }
 
 impl Op for GroupNorm {
@@ -90,5 +94,9 @@ impl Op for GroupNorm {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.widened(1..cut.rank()).aligned())
     }
 }

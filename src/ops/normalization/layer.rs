@@ -3,7 +3,7 @@
 use super::Moments;
 use crate::dim::Dim;
 use crate::dtype::DataType;
-use crate::op::{Infer, Inferred, Memory, Op, Ran, Run, RunError, Typed, axis_within};
+use crate::op::{Cut, Infer, Inferred, Memory, Op, Piece, Ran, Run, RunError, Typed, axis_within};
 use crate::ops::support::{
     Real, expect_broadcasts_to, for_each_chunk, give, values, with_real, zeroed,
 };
@@ -114,6 +114,10 @@ impl Op for LayerNorm {
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.widened(cut.operands.axis(0, self.axis).ok()?..cut.rank()).elementwise()
+    }
 }
 
 impl Op for RmsNorm {
@@ -139,5 +143,9 @@ impl Op for RmsNorm {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        cut.widened(cut.operands.axis(0, self.axis).ok()?..cut.rank()).elementwise()
     }
 }

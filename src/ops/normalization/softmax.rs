@@ -1,6 +1,8 @@
 //! Softmax and its relatives.
 
-use crate::op::{Infer, Inferred, Memory, Op, Operands, Ran, Run, RunError, Typed, axis_within};
+use crate::op::{
+    Cut, Infer, Inferred, Memory, Op, Operands, Piece, Ran, Run, RunError, Typed, axis_within,
+};
 use crate::ops::lanes::Lanes;
 use crate::ops::support::{Real, for_each_chunk, give, sum_by, values, with_real, zero_if_empty};
 use crate::tensor::Tensor;
@@ -100,5 +102,10 @@ impl Op for Softmax {
 
     fn memory(&self, _: &Typed) -> Memory {
         if self.kind == SoftmaxKind::Hard { Memory::Fresh } else { Memory::OverwritesFirst }
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let axis = cut.operands.axis(0, self.axis).ok()?;
+        Some(cut.widened(axis..if self.flattens { cut.rank() } else { axis + 1 }).aligned())
     }
 }

@@ -4,7 +4,9 @@ use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Infer, Inferred, Memory, Op, Operands, Ran, Run, RunError, Typed, axis_within};
+use crate::op::{
+    Cut, Infer, Inferred, Memory, Op, Operands, Piece, Ran, Run, RunError, Typed, axis_within,
+};
 use crate::ops::lanes::Lanes;
 use crate::ops::support::{expect_shape, for_each_chunk, optional_values, values, zeroed};
 use crate::tensor::{CastOptions, Tensor};
@@ -51,6 +53,22 @@ fn infer_scaled(cx: &mut Infer, axis: i64, block_size: usize) -> Inferred {
     let mut blocks = input.to_vec();
     blocks[axis] = input[axis].ceil_div(&block_size.into());
     Ok(expect_shape(cx, 1, "scale", &blocks)?)
+}
+
+/// The scales and zero points are cut as the elements are, except along an axis of blocks.
+fn scaled_piece(cut: &Cut, axis: i64, block_size: usize) -> Option<Piece> {
+    if cut.whole(1)?.len() == 1 {
+        return Some(cut.aligned());
+    }
+    let axis = cut.operands.axis(0, axis).ok()?;
+    if block_size == 0 {
+        return Some(cut.aligned().narrowing_lists(&[1, 2], cut.region.axis(axis)));
+    }
+    let cut = cut.widened([axis]);
+    cut.operands.present().skip(1).try_fold(cut.aligned(), |piece, position| {
+        let blocks = cut.whole(position)?.axis(axis);
+        Some(piece.reading(position, cut.region.clone().with_axis(axis, blocks)))
+    })
 }
 
 /// Applies `convert` to each element of the input, with its scale and its zero point.
@@ -140,6 +158,10 @@ impl Op for Quantize {
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        scaled_piece(cut, self.axis, self.block_size)
+    }
 }
 
 impl Op for Dequantize {
@@ -162,5 +184,9 @@ impl Op for Dequantize {
 
     fn memory(&self, _: &Typed) -> Memory {
         Memory::OverwritesFirst
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        scaled_piece(cut, self.axis, self.block_size)
     }
 }

@@ -5,7 +5,7 @@
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Ran, Run, RunError, Typed};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError, Typed};
 use crate::ops::broadcast::zip_with;
 use crate::ops::support::{values, zero_if_empty};
 use crate::ops::{Conv, MatMul};
@@ -38,6 +38,21 @@ fn aligned(parameter: &Tensor, trailing_axes: usize) -> Result<Tensor, RunError>
         shape => shape.to_vec(),
     };
     Ok(parameter.reshaped(shape)?)
+}
+
+/// The piece of a product with its right operand at `right`, if the parameters at `single` are one
+/// number each, and those at `per_column` at most lists.
+fn quantized_product_piece(
+    cut: &Cut,
+    right: usize,
+    single: &[usize],
+    per_column: &[usize],
+) -> Option<Piece> {
+    let is_single = |&position: &usize| cut.whole(position).is_none_or(|all| all.len() == 1);
+    let is_list = |&position: &usize| cut.whole(position).is_none_or(|all| all.rank() <= 1);
+    let piece = MatMul::piece_of_product(cut, right)?;
+    (single.iter().all(is_single) && per_column.iter().all(is_list))
+        .then(|| piece.narrowing_lists(per_column, cut.region.axis(cut.rank() - 1)))
 }
 
 /// The operand at `position` less the zero point at `zero_point`, in `f64`.
@@ -125,6 +140,10 @@ impl Op for MatMulInteger {
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         MatMul::count_multiplications(node)
     }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        quantized_product_piece(cut, 1, &[2], &[3])
+    }
 }
 
 impl Op for QLinearMatMul {
@@ -144,6 +163,10 @@ impl Op for QLinearMatMul {
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         MatMul::count_multiplications(node)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        quantized_product_piece(cut, 3, &[1, 2, 6, 7], &[4, 5])
     }
 }
 
@@ -165,6 +188,11 @@ impl Op for ConvInteger {
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         self.0.count_multiplications(node, 1)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (piece, conv) = self.0.piece_with(cut, 1, &[3])?;
+        Some(piece.computed_by(Self(conv)))
     }
 }
 
@@ -188,5 +216,10 @@ impl Op for QLinearConv {
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         self.0.count_multiplications(node, 3)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (piece, conv) = self.0.piece_with(cut, 3, &[4, 5, 8])?;
+        Some(piece.computed_by(Self(conv)))
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::dim::Dim;
 use crate::dtype::{DataType, Number};
-use crate::op::{Infer, Inferred, Op, Operands, Param, Ran, Run, RunError, Stop};
+use crate::op::{Cut, Infer, Inferred, Op, Operands, Param, Piece, Ran, Run, RunError, Stop};
 use crate::ops::elementwise::held_by;
 use crate::ops::lanes::Lanes;
 use crate::ops::wide::{dispatch_wide, map_with, wide_dtype, widened};
@@ -106,6 +106,13 @@ impl Op for Reduce {
         let axes = cx.with_operands(|operands| self.resolve(&operands))?;
         let reduced = self.kind.apply(&gather_axes(cx.tensor(0)?, &axes)?)?;
         cx.set(0, reduced.cast(cx.result_dtype(0)?)?.reshaped(cx.result_shape(0)?)?)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let (reduced, input) = (self.resolve(&cut.operands).ok()?, cut.operand_sizes(0)?);
+        let kept = (0..input.len()).filter(|axis| self.keep_dims || !reduced.contains(axis));
+        let ranges = kept.zip(cut.region.axes()).filter(|(axis, _)| !reduced.contains(axis));
+        Some(ranges.fold(cut.piece(), |piece, (axis, range)| piece.narrowing(0, axis, range)))
     }
 }
 

@@ -4,7 +4,7 @@ use super::interpolation::{Coordinates, Interpolation, Stretch};
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Operands, Param, Ran, Run, RunError, Stop};
+use crate::op::{Cut, Infer, Inferred, Op, Operands, Param, Piece, Ran, Run, RunError, Stop};
 use crate::ops::lanes::{Lanes, resized, take_along};
 use crate::ops::support::{Real, for_each_chunk, give, values, with_real, zero_if_empty, zeroed};
 use crate::tensor::{Tensor, reserved};
@@ -207,6 +207,20 @@ impl Resize {
             .map(|output| if is_inside(output) { output } else { stretch.output });
         Ok(take_along(&Tensor::concat(&[tensor, &filler], axis)?, axis, slices)?)
     }
+
+    /// The input elements that a piece needs on each side of those that it enlarges, if every part
+    /// of an axis is sampled alike.
+    fn halo(&self) -> Option<usize> {
+        use super::Rounding::*;
+        use Coordinates::*;
+        use Interpolation::Nearest;
+        match (self.coordinates, self.interpolation) {
+            (AlignCorners | CropAndResize, _) => None,
+            (Asymmetric | CellCenter, Nearest(Floor | ByDirection))
+            | (HalfPixel | PytorchHalfPixel, Nearest(HalfDown | HalfUp)) => Some(0),
+            (_, interpolation) => Some(interpolation.reach() as usize),
+        }
+    }
 }
 
 /// The number of elements in a setting, which is 0 if it is absent.
@@ -311,5 +325,37 @@ impl Op for Resize {
     /// Runtimes treat the edges differently when they antialias.
     fn may_fold(&self) -> bool {
         !self.antialias
+    }
+
+    /// An axis is cut only where it grows by a power of two, since positions then round alike.
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        let operands = cut.operands;
+        let (input, targets) =
+            (cut.operand_sizes(0)?, self.targets(&operands, operands.shape(0).ok()?).ok()?);
+        if self.coordinates == Coordinates::CropAndResize || self.aspect != AspectPolicy::Stretch {
+            return None;
+        }
+        let mut piece = cut.aligned();
+        for Target { axis, scale, .. } in
+            targets.into_iter().filter(|target| target.scale != Some(1.0))
+        {
+            let (factor, wanted) = (cut.sizes[axis] / input[axis].max(1), cut.region.axis(axis));
+            let is_exact = factor.is_power_of_two() && scale? == factor as f32 && !self.antialias;
+            let (read, given) = match self.halo().filter(|_| is_exact) {
+                Some(halo) => {
+                    let read = (wanted.start / factor).saturating_sub(halo)
+                        ..(wanted.end.div_ceil(factor) + halo).min(input[axis]);
+                    (read.clone(), read.start * factor..read.end * factor)
+                }
+                None => (0..input[axis], 0..cut.sizes[axis]),
+            };
+            piece = piece.narrowing(0, axis, read);
+            piece.gives = piece.gives.with_axis(axis, given);
+        }
+        if count_of(&operands, &self.sizes) == Some(0) {
+            return Some(piece);
+        }
+        let sizes = Param::sizes(piece.gives.shape());
+        Some(piece.computed_by(Self { sizes, axes: Param::Absent, ..self.clone() }))
     }
 }
