@@ -24,5 +24,6 @@ pub mod rewrite;
 pub mod tensor;
 pub mod testing;
 pub mod text;
+pub mod tile;
 pub mod types;
 pub mod verify;

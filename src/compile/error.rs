@@ -25,6 +25,8 @@ pub enum CompileError {
     Upgrade(#[from] UpgradeError),
     #[error(transparent)]
     Rewriting(#[from] PhaseError),
+    #[error("cannot tile a model whose operators and tensors must stay as they are: {0}")]
+    Pinned(String),
     #[error(transparent)]
     Plan(#[from] PlanError),
     #[error(transparent)]

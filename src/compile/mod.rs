@@ -23,17 +23,20 @@ mod error;
 mod firmware;
 mod optimize;
 mod output;
+mod tiling;
 
 pub use bisect::{Culprit, bisect};
 pub use error::CompileError;
 pub use firmware::{Firmware, Placement};
 pub use optimize::{Optimized, PassChoice, optimize};
+pub use tiling::Tiled;
 
 use crate::compare;
 use crate::infer::Bindings;
 use crate::ir::Module;
 use crate::plan::{self, Plan};
 use crate::rewrite::{Listener, Settings};
+use crate::tile;
 
 /// What to compile for.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +51,8 @@ pub struct Options {
     pub rewriting: Settings,
     /// Run the source and the result on the same inputs, and fail unless they agree.
     pub comparison: Option<compare::Options>,
+    /// Compute large values in pieces, within these limits.
+    pub tiling: Option<tile::Options>,
     /// What to plan for.
     pub plan: plan::Options,
 }
@@ -58,13 +63,15 @@ pub struct Options {
 pub struct Compiled {
     /// What became of the graph.
     pub optimized: Optimized,
+    /// What tiling traded, if it was asked for.
+    pub tiled: Option<Tiled>,
     /// Where its values lie.
     pub plan: Plan,
     /// What TFLite Micro needs to run it, if that is the target.
     pub firmware: Option<Firmware>,
 }
 
-/// Verifies and optimizes `module`, puts its nodes in the order that needs the least memory, and
+/// Verifies, optimizes and perhaps tiles `module`, puts its nodes in the order that needs the least memory, and
 /// plans it. After an error the module is not to be used.
 pub fn compile(
     module: &mut Module,
@@ -85,12 +92,17 @@ pub fn compile(
         firmware::try_wider_kernels(module, &options.plan)?;
         optimized.recount(module);
     }
+    let untiled = options
+        .tiling
+        .map(|limits| tiling::tile(module, &limits, &options.plan, &mut optimized))
+        .transpose()?;
     let plan = match optimized.pinned {
         Some(_) => plan::plan(module, &options.plan)?,
         None => plan::schedule_and_plan(module, &options.plan)?,
     };
+    let tiled = untiled.map(|untiled| untiled.against(module, &plan));
     optimized.comparison = optimize::expect_agreement(source, module, options)?;
     let firmware =
         stock.map(|stock| firmware::store(module, &plan, &stock, &options.plan)).transpose()?;
-    Ok(Compiled { optimized, plan, firmware })
+    Ok(Compiled { optimized, tiled, plan, firmware })
 }

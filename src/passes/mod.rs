@@ -66,3 +66,8 @@ pub(crate) fn widening() -> Phase {
 pub(crate) fn inlining() -> Phase {
     Phase::new().with(inlining::inline_functions())
 }
+
+/// Only the pass that stores equal constants once.
+pub(crate) fn constant_sharing() -> Phase {
+    Phase::new().with(sharing::ShareConstants::default())
+}

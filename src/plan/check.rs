@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::overlap::reads_before_overwriting;
 use super::sizes::{byte_offset, fits_over};
 use super::{Buffer, Plan, Scratch};
 use crate::ir::{Graph, Module, Node, NodeId, Value};
@@ -176,6 +177,9 @@ impl<'p> Replay<'p> {
                         && (index == 0 || *memory == Memory::OverwritesAny)
                         && new.offset == old.offset
                         && fits_over(result, operand) => {}
+                _ if (index, position) == (0, 0)
+                    && self.plan.target.overlaps.include(node)
+                    && reads_before_overwriting(node, old.offset, new.offset) => {}
                 _ => misplaced.push((operand, old.range())),
             }
         }

@@ -112,6 +112,7 @@ impl Walk<'_> {
             last_step,
             sharing: None,
             inside: None,
+            overlaps: None,
             block: 0,
         });
         self.found.positions[value.id().index()] = self.found.buffers.len() as u32;

@@ -27,6 +27,7 @@ mod error;
 mod fingerprint;
 mod lifetimes;
 mod options;
+mod overlap;
 pub mod pack;
 mod placement;
 mod result;

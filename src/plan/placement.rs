@@ -8,7 +8,7 @@ use super::lifetimes::Lifetimes;
 use super::pack::{self, Effort, PackError};
 use super::schedule::better_order;
 use super::sizes::Limits;
-use super::{Ops, Options, Overflow, Plan, PlanError, PoolUse, Sharing, Target, check};
+use super::{Ops, Options, Overflow, Plan, PlanError, PoolUse, Sharing, Target, check, overlap};
 use crate::infer::infer;
 use crate::ir::{Module, Node, ValueId};
 
@@ -65,7 +65,8 @@ fn quick_plan(module: &Module, limits: &Limits, options: &Options) -> Result<Pla
     let (lifetimes, target) = (Lifetimes::of(module, limits, options)?, &options.target);
     let attempt = |sharing: &Target| place(module, lifetimes.clone(), sharing, target);
     let mut best = attempt(target)?;
-    let has_holes = best.blocks.iter().any(|(block, _)| !block.gaps.is_empty());
+    let has_holes = (target.joins != Ops::None || target.parts != Ops::None)
+        && best.blocks.iter().any(|(block, _)| !block.gaps.is_empty());
     let joins_apart = || Target { joins: Ops::None, ..target.clone() };
     for looser in
         [joins_apart(), Target { parts: Ops::None, ..joins_apart() }].iter().filter(|_| has_holes)
@@ -94,7 +95,8 @@ fn place(
     target: &Target,
 ) -> Result<Plan, PlanError> {
     let count = form_blocks(module, &mut lifetimes, sharing);
-    let blocks = to_pack(&lifetimes, count, target.alignment);
+    let mut blocks = to_pack(&lifetimes, count, target.alignment);
+    overlap::permit(module, &lifetimes, target, &mut blocks);
     let packing = pack::pack(&blocks, &pack::Options::default())?;
     let mut plan = Plan {
         target: target.clone(),
@@ -183,6 +185,7 @@ fn finish(module: &Module, mut plan: Plan, options: &Options) -> Result<Plan, Pl
         plan.is_optimal = plan.arena_bytes() == plan.lower_bound_bytes;
     }
     plan.overwritten_inputs = overwritten_inputs(&plan);
+    overlap::record(module, &mut plan);
     check(module, &plan)?;
     Ok(plan)
 }

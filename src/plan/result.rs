@@ -6,7 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::{Target, pack};
-use crate::ir::{NodeId, ValueId};
+use crate::ir::{Module, NodeId, ValueId};
 
 /// Where each value of a module lies while it runs.
 ///
@@ -62,6 +62,8 @@ pub struct Buffer {
     pub sharing: Option<Sharing>,
     /// The result that it is produced inside, which therefore need not copy it.
     pub inside: Option<ValueId>,
+    /// The operand that it starts below, and grows over while its node runs.
+    pub overlaps: Option<ValueId>,
     /// Its position among the plan's blocks.
     pub block: usize,
 }
@@ -154,5 +156,13 @@ impl Plan {
             let start = self.pool_start(buffer.pool) + buffer.offset;
             (buffer.value, start as usize..(start + buffer.bytes) as usize)
         })
+    }
+
+    /// The names of the ops whose results overlap an operand. The plan is valid only with kernels for
+    /// these that write in order, as [`Target::overlaps`] says.
+    pub fn overlapping_ops<'m>(&self, module: &'m Module) -> Vec<&'m str> {
+        let overlapping = self.buffers.iter().filter(|buffer| buffer.overlaps.is_some());
+        let nodes = overlapping.filter_map(|buffer| module.value(buffer.value).node());
+        nodes.map(|node| node.op_name().name.as_str()).sorted().dedup().collect()
     }
 }

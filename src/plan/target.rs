@@ -24,6 +24,9 @@ pub struct Target {
     pub joins: Ops,
     /// The ops whose result may overwrite an operand that nothing reads afterwards.
     pub in_place: Ops,
+    /// The ops whose kernels write their result in order, and read what each element needs just
+    /// before. The result may then start a safe distance below the first operand.
+    pub overlaps: Ops,
     /// The working memory that each node of an op needs, in bytes.
     pub scratch: BTreeMap<String, u64>,
     /// The working memory of a node whose op `scratch` does not list.
@@ -52,7 +55,7 @@ impl Ops {
         Self::Only(names.iter().map(|&name| name.to_owned()).collect())
     }
 
-    fn include(&self, node: Node) -> bool {
+    pub(super) fn include(&self, node: Node) -> bool {
         match self {
             Self::None => false,
             Self::All => true,
@@ -71,6 +74,7 @@ impl Default for Target {
             parts: Ops::None,
             joins: Ops::None,
             in_place: Ops::None,
+            overlaps: Ops::None,
             scratch: BTreeMap::new(),
             scratch_rule: None,
             stored_in_model: false,
@@ -93,7 +97,7 @@ impl Target {
 
     /// The profiles that railgraph comes with.
     pub fn built_in() -> Vec<Self> {
-        vec![Self::generic(), Self::tflm(), Self::default()]
+        vec![Self::generic(), Self::tflm(), Self::tflm_reference(), Self::default()]
     }
 
     /// The profile that the module's dialect offers as a service, or else the generic one.

@@ -17,6 +17,8 @@ struct Document<'a, Buffers, Steps> {
     version: u32,
     fingerprint: String,
     target: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    needs_in_order_kernels: Vec<&'a str>,
     alignment: u64,
     arena_bytes: u64,
     lower_bound_bytes: u64,
@@ -69,6 +71,8 @@ struct BufferEntry<'a, Shape> {
     overwrites: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     inside: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    overlaps: Option<Cow<'a, str>>,
 }
 
 /// A list that is written as it is made, since a plan may have a million entries.
@@ -116,6 +120,7 @@ pub fn write(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::Result
             } else {
                 None
             },
+            overlaps: buffer.overlaps.map(name),
             inside: buffer.inside.map(name),
         }
     };
@@ -123,6 +128,7 @@ pub fn write(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::Result
         version: VERSION,
         fingerprint: format!("{:032x}", fingerprint(module)),
         target: &plan.target.name,
+        needs_in_order_kernels: plan.overlapping_ops(module),
         alignment: plan.target.alignment,
         arena_bytes: plan.arena_bytes(),
         lower_bound_bytes: plan.lower_bound_bytes,

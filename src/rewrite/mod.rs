@@ -43,4 +43,4 @@ pub use pass::{Pass, Rules};
 pub use patch::{Patch, Results, Rewrite};
 pub use phase::{Event, Listener, PassStatistics, Phase, PhaseError, Settings};
 pub use replacement::{Replacement, is_available};
-pub use rewriter::Rewriter;
+pub use rewriter::{Rewriter, apply};

@@ -30,6 +30,14 @@ pub struct Rewriter<'a> {
     pub(super) rewrites_by_rule: FxHashMap<&'static str, usize>,
 }
 
+/// Commits the one patch that `fill` makes for the main graph, with any op that the model's
+/// dialects have. Says whether it did.
+pub fn apply(module: &mut Module, fill: impl FnOnce(&mut Patch) -> Rewrite) -> bool {
+    let (main, settings) =
+        (module.main().id(), Settings { allow_new_ops: true, ..Settings::default() });
+    Rewriter::new(module, &settings, None).attempt_in("", main, fill)
+}
+
 impl<'a> Rewriter<'a> {
     pub(super) fn new(
         module: &'a mut Module,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use railgraph::compile::{Options, compile};
 use railgraph::format::{Format, tflite};
 use railgraph::render::c_array;
+use railgraph::tile;
 
 use crate::console::print;
 use crate::failure::{Failure, Outcome};
@@ -27,6 +28,12 @@ pub struct Compile {
     /// Also write model.c, which holds a TFLite model as an aligned array
     #[arg(long)]
     c_array: bool,
+    /// Compute large values in pieces, for less memory and a little more time
+    #[arg(long)]
+    tile: bool,
+    /// The multiplications that tiling may add, in percent
+    #[arg(long, value_name = "PERCENT", default_value_t = 10, requires = "tile")]
+    extra_work: u32,
     #[command(flatten)]
     plan: PlanArgs,
     #[command(flatten)]
@@ -41,6 +48,9 @@ impl Compile {
         }
         let options = Options {
             plan: self.plan.options(module)?,
+            tiling: self
+                .tile
+                .then(|| tile::Options { extra_work: f64::from(self.extra_work) / 100.0 }),
             ..self.passes.options(&self.model, module)?
         };
         let compiled = self.passes.observe(path, |listener| compile(module, &options, listener))?;
@@ -56,6 +66,9 @@ impl Compile {
         staging.commit()?;
         print(|output| {
             summary::of_graph(&compiled.optimized, output)?;
+            if let Some(tiled) = &compiled.tiled {
+                summary::of_tiling(tiled, output)?;
+            }
             summary::of_plan(module, &compiled.plan, output)?;
             if let Some(firmware) = &compiled.firmware {
                 summary::of_firmware(firmware, output)?;

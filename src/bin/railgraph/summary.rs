@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use railgraph::compile::{Firmware, Optimized, Placement};
+use railgraph::compile::{Firmware, Optimized, Placement, Tiled};
 use railgraph::ir::{Module, ValueId};
 use railgraph::plan::Plan;
 
@@ -45,6 +45,33 @@ pub fn of_comparison(optimized: &Optimized, output: &mut dyn Write) -> io::Resul
     )
 }
 
+pub fn of_tiling(
+    Tiled { before, after, new_ops, .. }: &Tiled,
+    output: &mut dyn Write,
+) -> io::Result<()> {
+    if before == after {
+        return line(
+            output,
+            "tiling",
+            "left as it is: tiling would gain nothing, or is not needed",
+        );
+    }
+    let mut change = |label, noun, before: u64, after: u64| {
+        let percent = (after as f64 - before as f64) / before.max(1) as f64 * 100.0;
+        line(output, label, format_args!("{before} -> {after} {noun} ({percent:+.1}%)"))
+    };
+    change("tiling", "arena bytes", before.arena_bytes, after.arena_bytes)?;
+    if after.persistent_bytes > 0 {
+        change("", "persistent bytes, estimated", before.persistent_bytes, after.persistent_bytes)?;
+    }
+    change("", "operators", before.operators as u64, after.operators as u64)?;
+    change("", "multiplications", before.multiplications, after.multiplications)?;
+    if !new_ops.is_empty() {
+        line(output, "new ops", new_ops.iter().map(|op| &op.name).join(", "))?;
+    }
+    Ok(())
+}
+
 /// An arena's size beside the bound.
 pub fn against_bound(bytes: u64, bound: u64, is_optimal: bool) -> String {
     if bytes == bound {
@@ -67,6 +94,14 @@ pub fn of_plan(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::Resu
         line(output, "pool", format_args!("{}: {} of {capacity} bytes", pool.name, pool.bytes))?;
     }
     line(output, "target", &plan.target.name)?;
+    if let ops @ [_, ..] = &plan.overlapping_ops(module)[..] {
+        let ops = ops.join(", ");
+        line(
+            output,
+            "valid for",
+            format_args!("the reference kernels of {ops} only: optimized ones give wrong results"),
+        )?;
+    }
     if !plan.overwritten_inputs.is_empty() {
         line(
             output,

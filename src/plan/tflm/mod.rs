@@ -8,6 +8,7 @@ mod head;
 mod tail;
 
 pub use head::Stock;
+pub(crate) use tail::{MOVER_BYTES, piece_bytes};
 pub use tail::{operator_bytes, persistent_bytes, tensor_bytes};
 
 use super::{Ops, Target};
@@ -21,6 +22,10 @@ const ELEMENTWISE: &[&str] = &[
     "LOGISTIC", "TANH", "HARD_SWISH", "ELU", "ABS", "NEG", "SQUARE", "SQRT", "RSQRT", "EXP", "LOG",
     "SIN", "COS", "FLOOR", "CEIL", "ROUND", "QUANTIZE",
 ];
+
+/// The ops whose reference kernels write their result from its first element to its last.
+const IN_ORDER: &[&str] =
+    &["CONV_2D", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "MAX_POOL_2D", "PAD", "PADV2"];
 
 impl Target {
     /// An unmodified TFLite Micro, with its reference kernels or with optimized ones.
@@ -37,6 +42,12 @@ impl Target {
             stored_in_model: true,
             ..Self::default()
         }
+    }
+
+    /// TFLite Micro with its reference kernels, which write convolutions, pools and pads element by
+    /// element in order. Optimized kernels such as CMSIS-NN's do not, and would give wrong results.
+    pub fn tflm_reference() -> Self {
+        Self { name: "tflm-reference".into(), overlaps: Ops::only(IN_ORDER), ..Self::tflm() }
     }
 }
 

@@ -11,14 +11,26 @@ const NODE_BYTES: u64 = 64;
 /// Every tensor's record, and the fuller one of an input or an output.
 const TENSOR_BYTES: u64 = 24;
 const INTERFACE_BYTES: u64 = 112;
+/// About what a slice or a pad takes, with its result and a constant.
+pub(crate) const MOVER_BYTES: u64 = NODE_BYTES + 32 + 2 * TENSOR_BYTES;
 
 /// What the runtime keeps for one operator, without its tensors.
 pub fn operator_bytes(node: Node) -> u64 {
+    let channels = node.result(0).and_then(|result| result.shape()?.last()?.as_usize());
+    bytes_with_channels(node, channels.unwrap_or(0))
+}
+
+/// What it keeps for an operator like `node` with other `channels`, with its result and this many
+/// constants of its own.
+pub(crate) fn piece_bytes(node: Node, channels: usize, constants: usize) -> u64 {
+    bytes_with_channels(node, channels) + (1 + constants as u64) * TENSOR_BYTES
+}
+
+fn bytes_with_channels(node: Node, channels: usize) -> u64 {
     let weight_scales =
         node.operand(1).and_then(|weight| Some(weight.ty().quantization()?.scales.len()));
-    let channels = node.result(0).and_then(|result| result.shape()?.last()?.as_usize());
     // A multiplier and a shift for each channel.
-    let per_channel = 2 * aligned(channels.map_or(0, |count| (count as u64).saturating_mul(4)));
+    let per_channel = 2 * aligned((channels as u64).saturating_mul(4));
     let own = match node.op_name().name.as_str() {
         "CONV_2D" | "DEPTHWISE_CONV_2D" | "TRANSPOSE_CONV" => 112 + per_channel,
         "FULLY_CONNECTED" if weight_scales > Some(1) => 96 + per_channel,
