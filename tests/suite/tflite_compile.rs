@@ -87,6 +87,20 @@ fn a_plan_beside_a_custom_op_pins_the_model() {
 }
 
 #[test]
+fn a_transposed_convolution_has_room_for_its_sums_and_no_more() {
+    let mut module = model(
+        r#"import "tfl" 1
+        graph (%x: s16[1,2,2,2] quant(0.1, 0)) -> (%y) {
+          const %shape: s32[4] = [1, 2, 2, 2]
+          const %w: s8[2,1,1,2] quant(0.5, 0) = [1, 2, 3, 4]
+          const %b: s64[2] = [1, 2]
+          %y: s16[*] quant(0.1, 0) = tfl.TRANSPOSE_CONV(%shape, %w, %x, %b) {stride_w = 1, stride_h = 1}
+        }"#,
+    );
+    assert_eq!(compiled(&mut module).activation_bytes, 16 + 16 + 8 * 8);
+}
+
+#[test]
 fn no_rewrite_adds_an_op() {
     let mut module = model(
         r#"import "tfl" 1

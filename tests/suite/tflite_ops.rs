@@ -43,6 +43,15 @@ fn one_row_of_one_feature_reaches_every_unit() {
 }
 
 #[test]
+fn a_difference_is_scaled_by_factors_of_double_precision() {
+    let graph =
+        "graph (%a: s16[1] quant(0.0009693716, 0), %b: s16[1] quant(8.709842e-6, 0)) -> (%y) {
+        %y: s16[1] quant(0.0005941494, 0) = tfl.SUB(%a, %b) }";
+    let inputs = [-12392_i16, -20492].map(|number| Tensor::vector(vec![number]));
+    assert_eq!(run(graph, inputs.into()).to_ints().unwrap(), [-19917]);
+}
+
+#[test]
 fn settings_may_be_known_only_at_run_time() {
     let graph = "graph (%x: s32[2], %pads: s32[1,2]) -> (%y) { %y: s32[?] = tfl.PAD(%x, %pads) }";
     let inputs = vec![Tensor::vector(vec![7, 8]), Tensor::new([1, 2], vec![2, 1]).unwrap()];

@@ -10,7 +10,7 @@ use railgraph::infer::{Bindings, infer};
 use railgraph::plan::pack::{self, PackError};
 use railgraph::{plan, render};
 
-use crate::console::print;
+use crate::console::{note, print};
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::planning::PlanArgs;
@@ -57,6 +57,9 @@ impl Plan {
         let module = self.model.load_valid()?;
         if format::is_source_of(module, &self.output) {
             return Err(Failure::file(&self.output, "the model keeps its weights in this file"));
+        }
+        if format::tflite::built_in_plan_bytes(module).is_some() {
+            note("the model keeps its own plan, which a custom op may have built in\n");
         }
         let options = self.plan.options(module)?;
         if options.max_dims.is_empty() {

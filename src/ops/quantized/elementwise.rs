@@ -40,18 +40,13 @@ impl Quantized {
         };
         let common = 2.0 * left.wide_scale().max(right.wide_scale());
         let unit = common / f64::from(1 << headroom);
-        // Subtraction works out its factors in single precision.
-        let multiplier = |real: f64| match self.arithmetic {
-            Arithmetic::Sub => Multiplier::new(f64::from(real as f32)),
-            _ => Multiplier::new(real),
-        };
         let (unit, combine): (f64, fn(i32, i32) -> i32) = match self.arithmetic {
             Arithmetic::Add => (unit, i32::wrapping_add),
             Arithmetic::Sub => (unit, i32::wrapping_sub),
             _ => (unit * unit, |a, b| a.wrapping_sub(b).wrapping_pow(2)),
         };
-        let [left, right] = [left, right].map(|input| multiplier(input.wide_scale() / common));
-        let last = multiplier(unit / output.wide_scale());
+        let [left, right] = [left, right].map(|input| Multiplier::new(input.wide_scale() / common));
+        let last = Multiplier::new(unit / output.wide_scale());
         self.zip(cx, &|a, b| {
             last.apply(combine(left.apply(a << headroom), right.apply(b << headroom)))
         })
@@ -62,13 +57,10 @@ impl Quantized {
         Ok(Multiplier::new(product / self.output()?.wide_scale()))
     }
 
-    fn ratio_multiplier(&self) -> Result<Multiplier, RunError> {
-        Ok(Multiplier::new(self.input(0)?.wide_scale() / self.output()?.wide_scale()))
-    }
-
-    /// The ratio of the scales times `factor`, worked out in single precision.
-    fn narrow_multiplier(&self, factor: f32) -> Result<Multiplier, RunError> {
-        Ok(Multiplier::new(f64::from(self.input(0)?.scale * factor / self.output()?.scale)))
+    /// The ratio of the scales, times `factor`.
+    fn ratio_multiplier(&self, factor: f32) -> Result<Multiplier, RunError> {
+        let scale = self.input(0)?.wide_scale() * f64::from(factor);
+        Ok(Multiplier::new(scale / self.output()?.wide_scale()))
     }
 
     pub(super) fn mul(&self, cx: &Run) -> Elements {
@@ -77,7 +69,7 @@ impl Quantized {
     }
 
     pub(super) fn prelu(&self, cx: &Run) -> Elements {
-        let (positive, negative) = (self.ratio_multiplier()?, self.product_multiplier()?);
+        let (positive, negative) = (self.ratio_multiplier(1.0)?, self.product_multiplier()?);
         self.zip(cx, &|x, slope| match x {
             0.. => positive.apply(x),
             _ => negative.apply(x.wrapping_mul(slope)),
@@ -85,19 +77,19 @@ impl Quantized {
     }
 
     pub(super) fn leaky_relu(&self, cx: &Run, alpha: f32) -> Elements {
-        let (positive, negative) = (self.narrow_multiplier(1.0)?, self.narrow_multiplier(alpha)?);
+        let (positive, negative) = (self.ratio_multiplier(1.0)?, self.ratio_multiplier(alpha)?);
         self.map(cx, &|x| if x >= 0 { positive.apply(x) } else { negative.apply(x) })
     }
 
     pub(super) fn clamp(&self, cx: &Run, min: f32, max: f32) -> Elements {
         let (multiplier, centred) =
-            (self.narrow_multiplier(1.0)?, Affine { zero: 0, ..self.output()? });
+            (self.ratio_multiplier(1.0)?, Affine { zero: 0, ..self.output()? });
         let (low, high) = (centred.quantize(min), centred.quantize(max));
         self.map(cx, &|x| multiplier.apply(x).max(low).min(high))
     }
 
     pub(super) fn abs(&self, cx: &Run) -> Elements {
-        let multiplier = self.narrow_multiplier(1.0)?;
+        let multiplier = self.ratio_multiplier(1.0)?;
         self.map(cx, &|x| multiplier.apply(x.wrapping_abs()))
     }
 
@@ -139,7 +131,7 @@ impl Quantized {
         if input.dtype().is_float() {
             return Ok(values::<f32>(input)?.iter().map(|&real| output.quantize(real)).collect());
         }
-        let multiplier = self.ratio_multiplier()?;
+        let multiplier = self.ratio_multiplier(1.0)?;
         self.map(cx, &|x| multiplier.apply(x))
     }
 

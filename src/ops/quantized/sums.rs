@@ -49,14 +49,8 @@ impl Quantized {
             _ => return Err(RunError::Unsupported("floats with quantized weights".into())),
         };
         let output = self.output()?;
-        let is_per_channel =
-            weight.is_per_axis() || products.is_convolution && dtype != DataType::U8;
         let multiplier = |&scale: &f32| {
-            let product = match is_per_channel {
-                true => input.wide_scale() * f64::from(scale),
-                false => f64::from(input.scale * scale),
-            };
-            Multiplier::new(product / output.wide_scale())
+            Multiplier::new(input.wide_scale() * f64::from(scale) / output.wide_scale())
         };
         let multipliers: Vec<Multiplier> = weight.scales.iter().map(multiplier).collect();
 

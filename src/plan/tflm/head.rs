@@ -44,7 +44,9 @@ pub(super) fn scratch_buffers(node: Node) -> Vec<u64> {
         "MIRROR_PAD" => vec![axes, axes],
         "ADD_N" => vec![8 * node.operands().len() as u64],
         "TRANSPOSE_CONV" if dtype(result) == Some(DataType::S16) => {
-            vec![8 * count(result), 8 * count(node.operand(3))]
+            // A narrow bias is widened first.
+            let bias = node.operand(3).filter(|bias| bias.dtype() == Some(DataType::S16));
+            vec![8 * count(result), 8 * count(bias)]
         }
         "TRANSPOSE_CONV" if is_quantized => vec![4 * count(result)],
         "SVDF" if is_quantized => vec![4 * size(input, 0) * size(second, 0), 4 * count(result)],

@@ -5,9 +5,11 @@ use crate::dtype::DataType::{self, BOOL, FLOAT32, S4, S8, S16, S32, S64, STRING,
 use crate::format::tflite::record::Record;
 use crate::ir::{Node, Value};
 
+type Versions = &'static [(DataType, i64)];
+
 /// Ops, with the version that brought them each dtype of their data. Other dtypes need version 1.
 #[rustfmt::skip]
-const BY_DTYPE: &[(&[&str], &[(DataType, i64)])] = &[
+const BY_DTYPE: &[(&[&str], Versions)] = &[
     (&["CONV_2D"], &[(S8, 3), (S16, 4)]),
     (&["DEPTHWISE_CONV_2D"], &[(S8, 3), (S16, 5)]),
     (&["FULLY_CONNECTED"], &[(S8, 4), (S16, 7)]),
