@@ -7,6 +7,8 @@ use crate::infer::{FixedDim, infer};
 use crate::ir::Module;
 use crate::ops::Constant;
 use crate::passes::{self, tidying};
+#[cfg(feature = "pictures")]
+use crate::render::picture::Before;
 use crate::rewrite::{Listener, PassStatistics, Phase};
 use crate::verify::verify;
 use crate::{dialect, format};
@@ -61,6 +63,8 @@ pub struct Optimized {
     pub passes: Vec<PassStatistics>,
     /// How the results compare, if that was asked for.
     pub comparison: Option<Comparison>,
+    #[cfg(feature = "pictures")]
+    pub(super) before: Before,
 }
 
 impl Optimized {
@@ -107,6 +111,8 @@ pub(super) fn rewrite(
     let fixed_dims = options.sizes.apply(module)?;
     let warnings = verify(module).into_result()?;
     let (nodes_before, weight_bytes_before) = (computing_nodes(module), module.stored_bytes());
+    #[cfg(feature = "pictures")]
+    let before = Before::of(module);
     let source = options.comparison.is_some().then(|| module.clone());
     if let Some(opset) = options.opset {
         upgrade(module, opset)?;
@@ -133,6 +139,8 @@ pub(super) fn rewrite(
             pinned,
             passes,
             comparison: None,
+            #[cfg(feature = "pictures")]
+            before,
         },
         source,
     ))

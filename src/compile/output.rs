@@ -9,13 +9,16 @@ use crate::ir::Module;
 use crate::render;
 
 impl Compiled {
-    /// Stages `model.onnx` (or the ending of its format), `plan.json` and `plan.h` in `folder`,
-    /// which is made if need be. Nothing is in place until the staging is committed.
+    /// Stages `model.onnx` (or the ending of its format), `plan.json`, `plan.h` and, with the
+    /// `pictures` feature, `report.html` in `folder`, which is made if need be. Nothing is in place
+    /// until the staging is committed.
     pub fn stage(&self, module: &Module, folder: &Path) -> Result<Staging, CompileError> {
         let model = folder.join("model").with_extension(Format::native_to(module).extension());
-        let (plan, header) = (folder.join("plan.json"), folder.join("plan.h"));
-        if let Some(source) =
-            [&model, &plan, &header].into_iter().find(|path| format::is_source_of(module, path))
+        let [plan, header, report] =
+            ["plan.json", "plan.h", "report.html"].map(|name| folder.join(name));
+        if let Some(source) = [&model, &plan, &header, &report]
+            .into_iter()
+            .find(|path| format::is_source_of(module, path))
         {
             return Err(CompileError::WouldReplaceSource(source.clone()));
         }
@@ -25,6 +28,11 @@ impl Compiled {
         staging.add_model(module, model)?;
         staging.add_file(plan, |output| render::plan_json::write(module, &self.plan, output))?;
         staging.add_file(header, |output| render::c_header::write(module, &self.plan, output))?;
+        #[cfg(feature = "pictures")]
+        staging.add_file(report, |output| {
+            let super::Optimized { before, passes, .. } = &self.optimized;
+            render::picture::write_report(before, passes, module, &self.plan, output)
+        })?;
         Ok(staging)
     }
 }

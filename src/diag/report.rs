@@ -31,6 +31,9 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     #[serde(skip)]
     pub(crate) excerpt: Excerpt,
+    /// The index of the faulty node's id, by which a picture marks it.
+    #[serde(skip)]
+    pub(crate) node_index: Option<usize>,
 }
 
 /// The faulty node as a line of text, and the parts of it to underline.
@@ -58,6 +61,7 @@ impl Diagnostic {
             position: None,
             notes: Vec::new(),
             excerpt: Excerpt::default(),
+            node_index: None,
         }
     }
 

@@ -67,6 +67,8 @@ pub trait Listener {
 pub struct PassStatistics {
     /// The pass.
     pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
     /// How many rewrites it made.
     pub rewrites: usize,
     /// How long it took.
@@ -144,7 +146,12 @@ impl Phase {
         rewriter.fuel = self.settings.rewrite_limit.unwrap_or(usize::MAX).min(fuel);
         let mut statistics: Vec<_> = self
             .passes()
-            .map(|pass| PassStatistics { name: pass.name(), rewrites: 0, time: Duration::ZERO })
+            .map(|pass| PassStatistics {
+                name: pass.name(),
+                summary: pass.summary(),
+                rewrites: 0,
+                time: Duration::ZERO,
+            })
             .collect();
 
         // The last sweep starts as a second run would, and finds nothing: so would that run.

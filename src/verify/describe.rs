@@ -56,6 +56,7 @@ fn at_node(node: Node, diagnostic: Diagnostic, blamed: &[Blame]) -> Diagnostic {
         within: within(node.graph()),
         position: node.annotation::<Position>().copied(),
         excerpt: excerpt(node, blamed),
+        node_index: Some(node.id().index()),
         ..diagnostic
     }
 }

@@ -25,7 +25,7 @@ use crate::summary;
 pub struct Plan {
     #[command(flatten)]
     model: ModelArgs,
-    /// The file to write: .json, .csv or .h
+    /// The file to write: .json, .csv or .h, or a memory map as .svg or .html
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -52,7 +52,14 @@ impl Plan {
             "json" => render::plan_json::write,
             "csv" => render::plan_csv::write,
             "h" => render::c_header::write,
-            _ => return Err(Failure::file(&self.output, "a plan is written as .json, .csv or .h")),
+            "svg" => render::picture::write_memory_map,
+            "html" => render::picture::write_plan_page,
+            _ => {
+                return Err(Failure::file(
+                    &self.output,
+                    "a plan is written as .json, .csv, .h, .svg or .html",
+                ));
+            }
         };
         let module = self.model.load_valid()?;
         if format::is_source_of(module, &self.output) {
