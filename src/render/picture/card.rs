@@ -52,7 +52,7 @@ impl Card {
         Self {
             family: Family::of(node),
             title: shortened(&node.op_name().name, TITLE_COLUMNS).into(),
-            name: fit(node.label()),
+            name: fit(short_name(node)),
             rows: rows.map(|(key, text)| (fit(&key), fit(&text))).collect(),
             complaint: Vec::new(),
             label: only_result(node).map(type_label).unwrap_or_default(),
@@ -81,6 +81,14 @@ impl Card {
             _ => Err((line, word)),
         });
         self.complaint = lines.take(MOST_COMPLAINT_LINES).collect();
+    }
+}
+
+/// Exporters end a name like `/layer1/bn/BatchNormalization` with the op, which the title says.
+fn short_name(node: Node<'_>) -> &str {
+    match node.label().rsplit_once('/') {
+        Some((path, last)) if !path.is_empty() && last == node.op_name().name => path,
+        _ => node.label(),
     }
 }
 
@@ -134,8 +142,9 @@ fn weight_text(value: Value) -> String {
 
 /// The elements of a scalar or a short vector, where they say more than its type.
 pub(super) fn contents(value: Value) -> Option<String> {
+    let is_integer = value.dtype()?.is_integer();
     let elements = match value.fact().elements() {
-        Some(elements) if elements.len() <= 8 => elements.iter().join(", "),
+        Some(elements) if is_integer && elements.len() <= 8 => elements.iter().join(", "),
         _ => single_float(value.constant()?)?,
     };
     match value.rank()? {
@@ -147,7 +156,8 @@ pub(super) fn contents(value: Value) -> Option<String> {
 }
 
 fn single_float(tensor: &Tensor) -> Option<String> {
-    let wide = (tensor.len() == 1).then(|| tensor.cast(DataType::FLOAT32).ok())??;
+    let wide = (tensor.len() == 1 && tensor.dtype().is_float())
+        .then(|| tensor.cast(DataType::FLOAT32).ok())??;
     Some(format!("{:?}", wide.view::<f32>().ok()?[0]))
 }
 

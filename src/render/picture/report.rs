@@ -111,9 +111,9 @@ fn ops(before: &Summary, after: &Summary) -> Table {
 fn rewrites(passes: &[PassStatistics]) -> Table {
     let busy = passes.iter().filter(|pass| pass.rewrites > 0);
     let row = |pass: &PassStatistics| {
-        [pass.name.into(), pass.summary.into(), grouped(pass.rewrites as u64)]
+        [format!("{}: {}", pass.name, pass.summary), grouped(pass.rewrites as u64)]
     };
-    Table::new(["pass", "what it does", "rewrites"], busy.map(row))
+    Table::new(["pass", "rewrites"], busy.map(row))
 }
 
 fn plan_sections(module: &Module, plan: &Plan, picture: Option<&Picture>) -> [Section; 2] {
