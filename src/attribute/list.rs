@@ -57,6 +57,20 @@ impl Attributes {
         T::from_attribute(self.get(name)?)
     }
 
+    /// A cheap hash that equal attributes share, in any order.
+    pub(crate) fn digest(&self) -> u64 {
+        let digest = |(_, attribute): &(SmolStr, Attribute)| match attribute {
+            Attribute::Int(number) => *number as u64,
+            Attribute::Float(number) => number.to_bits().into(),
+            Attribute::Ints(numbers) => numbers
+                .iter()
+                .fold(0u64, |sum, &number| sum.wrapping_mul(31).wrapping_add(number as u64)),
+            Attribute::Tensor(tensor) => tensor.sample_hash(),
+            _ => 0,
+        };
+        self.entries().iter().map(digest).fold(0, u64::wrapping_add)
+    }
+
     /// Gives `name` a value, in its old position if it had one.
     pub fn set(&mut self, name: &str, value: impl Into<Attribute>) {
         let entries = self.entries_mut();

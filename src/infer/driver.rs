@@ -7,10 +7,12 @@ use smallvec::SmallVec;
 
 use super::declared::{self, name_unknown_dims, with_declared_quantization};
 use super::equalities::{self, Equality};
+use super::repeats::Repeats;
 use super::{Outcome, Site};
 use crate::attribute::BodyIndex;
 use crate::diag::{Fault, Severity};
 use crate::dialect::registry_of;
+use crate::dim::Dim;
 use crate::fault;
 use crate::ir::{
     Disorder, Function, GraphId, Import, MAX_NESTING, Module, Node, NodeId, OVERLOAD, OpName,
@@ -165,19 +167,55 @@ impl<'a> Driver<'a> {
         {
             self.store(value, fact);
         }
-        let mut next = self.module.graph(id).first_node().map(Node::id);
+        let (mut next, mut repeats) =
+            (self.module.graph(id).first_node().map(Node::id), Repeats::default());
         while let Some(node) = next {
-            self.infer_and_store(node);
+            let key = Repeats::key(self.module.node(node));
+            match key.and_then(|key| repeats.twin(key, self.module.node(node))).map(Node::id) {
+                Some(twin) => self.copy_inference(twin, node),
+                None => {
+                    if let (true, Some(key)) = (self.infer_and_store(node), key) {
+                        repeats.remember(key, node);
+                    }
+                }
+            }
             next = self.module.node(node).next().map(Node::id);
         }
     }
 
-    fn infer_and_store(&mut self, node: NodeId) {
-        for (position, fact) in self.infer_node(node).into_iter().enumerate() {
+    /// Says whether a node with the same description would get just the same: this one has a rule,
+    /// nothing to report, and no symbol of its own.
+    fn infer_and_store(&mut self, node: NodeId) -> bool {
+        let earlier_findings = self.findings.len();
+        let facts = self.infer_node(node);
+        let has_own_symbol = facts
+            .iter()
+            .any(|fact| fact.ty.shape().is_some_and(|shape| shape.iter().any(Dim::is_unknown)));
+        for (position, fact) in facts.into_iter().enumerate() {
             if let Some(result) = self.module.node(node).result(position) {
                 self.store(result.id(), fact);
             }
         }
+        let node = self.module.node(node);
+        !has_own_symbol
+            && self.findings.len() == earlier_findings
+            && node.op().is_some()
+            && node.bodies().len() == 0
+    }
+
+    fn copy_inference(&mut self, twin: NodeId, id: NodeId) {
+        let result_count = self.module.node(id).results().len();
+        for position in 0..result_count {
+            if let Some((known, result)) =
+                self.module.node(twin).result(position).zip(self.module.node(id).result(position))
+            {
+                let (fact, result) = (known.fact().clone(), result.id());
+                *self.module.fact_mut(result) = fact;
+            }
+        }
+        let op = self.module.node(twin).shared_op().cloned();
+        let effect = effect_of(self.module.node(id), op.as_deref());
+        self.module.set_op(id, op, effect);
     }
 
     /// Gives the node its op, and returns its results' facts.

@@ -4,6 +4,7 @@ mod declared;
 mod driver;
 mod equalities;
 mod inputs;
+mod repeats;
 mod site;
 mod spelling;
 

@@ -5,7 +5,6 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
-use crate::attribute::Attribute;
 use crate::ir::{Node, NodeId, Value};
 use crate::op::Effect;
 use crate::ops::Identity;
@@ -58,17 +57,7 @@ fn fingerprint(node: Node) -> u64 {
     let mut hasher = FxHasher::default();
     node.op_name().name.hash(&mut hasher);
     node.operands().for_each(|operand| operand.map(Value::id).hash(&mut hasher));
-    // A sum, since the order of attributes means nothing.
-    let digest = |(_, attribute): (&str, &Attribute)| match attribute {
-        Attribute::Int(number) => *number as u64,
-        Attribute::Float(number) => number.to_bits().into(),
-        Attribute::Ints(numbers) => numbers
-            .iter()
-            .fold(0u64, |sum, &number| sum.wrapping_mul(31).wrapping_add(number as u64)),
-        Attribute::Tensor(tensor) => tensor.sample_hash(),
-        _ => 0,
-    };
-    node.attributes().iter().map(digest).fold(0, u64::wrapping_add).hash(&mut hasher);
+    node.attributes().digest().hash(&mut hasher);
     hasher.finish()
 }
 

@@ -22,6 +22,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+/// A graph is many small allocations, and a folded weight one large one. With the system's
+/// allocator, much of a short run goes to the page faults of both.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Verifies, simplifies and plans neural networks in ONNX, TFLite and Circle files.
 ///
 /// Exit status: 0 on success; 1 if the model has errors, cannot run or does not fit; 2 for wrong
