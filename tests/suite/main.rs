@@ -16,3 +16,8 @@ mod text;
 mod tflite;
 mod tflite_compile;
 mod tflite_ops;
+#[cfg(feature = "cli")]
+mod command;
+mod docs;
+mod graph;
+mod planning;
