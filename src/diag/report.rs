@@ -69,12 +69,14 @@ impl Diagnostic {
     pub fn render(&self, file: &str, coloured: bool) -> String {
         let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(&self.message).id(self.code.id()));
-        group = group.element(Origin::path(self.place(file)));
-        if !self.excerpt.text.is_empty() {
+        if self.excerpt.text.is_empty() {
+            group = group.element(Origin::path(self.place(file)));
+        } else {
             let marks =
                 self.excerpt.marks.iter().map(|mark| AnnotationKind::Primary.span(mark.clone()));
             group = group.element(
                 Snippet::source(&self.excerpt.text)
+                    .path(self.place(file))
                     .line_numbering(false)
                     .fold(false)
                     .annotations(marks),

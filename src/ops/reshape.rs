@@ -154,10 +154,11 @@ impl Op for Reshape {
         };
         let mut shape: Vec<Dim> = target.iter().enumerate().map(size).try_collect()?;
 
-        let (count, taken) = (
-            input.map_or(Dim::UNKNOWN, |input| input.iter().product()),
-            shape.iter().product::<Dim>(),
-        );
+        // With literal zeros, ONNX Runtime lets empty dims cancel around a -1.
+        let cancels = rest.is_some() && !self.zero_copies && shape.contains(&Dim::ZERO);
+        let product =
+            |dims: &[Dim]| dims.iter().filter(|dim| !cancels || **dim != 0).product::<Dim>();
+        let (count, taken) = (input.map_or(Dim::UNKNOWN, product), product(&shape));
         let fits = match (rest, count.as_int(), taken.as_int()) {
             (None, ..) => !count.differs_unless_empty(&taken),
             (Some(_), Some(count), Some(taken)) => count.checked_rem(taken) == Some(0),

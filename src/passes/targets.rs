@@ -9,11 +9,12 @@ use crate::ops::{Reshape, Squeeze, Unsqueeze};
 use crate::rewrite::Patch;
 use crate::types::same_dims;
 
-/// A product that cannot be 0 once `node` has run. Runtimes refuse a -1 beside an empty dim, so
-/// for a reshape that has one, it is the product of the other dims.
+/// A product that cannot be 0 once `node` has run. Runtimes refuse a -1 beside an empty dim,
+/// unless zeros are literal. So for a reshape that has one, it is the product of the other dims.
 pub(super) fn nonzero_after(node: Node) -> Dim {
     let beside_rest = || {
-        let (typed, reshape) = (node.typed(), node.view::<Reshape>()?);
+        let (typed, reshape) =
+            (node.typed(), node.view::<Reshape>().filter(|reshape| reshape.zero_copies)?);
         let rest =
             typed.operands().dims(&reshape.target).ok()?.iter().position(|entry| *entry == -1)?;
         let others = typed.result_shape(0)?.iter().enumerate().filter(|(axis, _)| *axis != rest);

@@ -34,7 +34,10 @@ fn a_read_inside_a_body_is_an_edge_to_its_owner() {
     assert_eq!(labels(node_of(&module, "y").preds()), ["a", "b"]);
     assert_eq!(labels(node_of(&module, "a").succs()), ["b", "y"]);
     let [a, y] = ["a", "y"].map(|name| node_of(&module, name).id());
-    assert_eq!(dominators::simple_fast(&module.main().dependencies(), a).immediate_dominator(y), Some(a));
+    assert_eq!(
+        dominators::simple_fast(&module.main().dependencies(), a).immediate_dominator(y),
+        Some(a)
+    );
 }
 
 #[test]
@@ -89,7 +92,8 @@ fn a_new_node_inherits_origins_and_lasting_annotations() {
 #[test]
 fn only_real_names_on_inputs_prove_that_dims_are_equal() {
     let equal_dims = |input: &str, output: &str| {
-        let module = model(&format!("graph (%x: f32[{input}]) -> (%y: f32[{output}]) {{ %y = Relu(%x) }}"));
+        let module =
+            model(&format!("graph (%x: f32[{input}]) -> (%y: f32[{output}]) {{ %y = Relu(%x) }}"));
         let shape = module.find_value("y").unwrap().shape().unwrap();
         shape[0].prove_eq(&shape[1]).holds()
     };
@@ -105,7 +109,10 @@ fn shapes_bind_axis_by_axis_and_wrong_ones_change_nothing() {
     let refused = Bindings::default().dim("m", 3).shape("x", [2, 5, 6]).apply(&mut module);
     assert!(matches!(refused, Err(BindError::Misfit { .. })) && module.is_inferred());
     let unknown = Bindings::default().dim("batch", 1).apply(&mut module).unwrap_err();
-    assert_eq!(unknown.to_string(), r#"no input has a dim called "batch"; its named dims are "n", "m""#);
+    assert_eq!(
+        unknown.to_string(),
+        r#"no input has a dim called "batch"; its named dims are "n", "m""#
+    );
 
     Bindings::default().shape("x", [2, 5, 4]).shape("z", [3]).apply(&mut module).unwrap();
     assert!(text::print(&module).contains("(%x: f32[2,5,4], %z: f32[3], %w: f32[3])"));
@@ -119,13 +126,15 @@ fn three_faults_give_three_errors_and_none_downstream() {
            }"#,
     )
     .unwrap();
-    let blamed: Vec<_> = verify(&mut module).errors().map(|error| error.values[0].clone()).collect();
+    let blamed: Vec<_> =
+        verify(&mut module).errors().map(|error| error.values[0].clone()).collect();
     assert_eq!(blamed, ["bad1", "bad2", "bad3"]);
 }
 
 #[test]
 fn repeated_nodes_with_sizes_from_data_get_symbols_of_their_own() {
-    let module = model("graph (%a: f32[4], %b: f32[4]) -> (%p, %q) { %p = NonZero(%a)  %q = NonZero(%b) }");
+    let module =
+        model("graph (%a: f32[4], %b: f32[4]) -> (%p, %q) { %p = NonZero(%a)  %q = NonZero(%b) }");
     assert_ne!(module.find_value("p").unwrap().shape(), module.find_value("q").unwrap().shape());
 }
 
@@ -137,8 +146,10 @@ fn the_builder_types_bodies_and_refuses_a_fault_without_a_trace() {
     let flipped = graph.op("flipped", Transpose::new(Permutation::reversed(2)), [x]).unwrap();
     assert_eq!(graph.op("bad", Binary::Add, [x, flipped]).unwrap_err().code.id(), "E0301");
 
-    let bodies = [Unary::Neg, Unary::Abs].map(|op| graph.body(|body| Ok(vec![body.op("", op, [flipped])?])).unwrap());
-    let attributes = Attributes::new().with("then_branch", BodyIndex(0)).with("else_branch", BodyIndex(1));
+    let bodies = [Unary::Neg, Unary::Abs]
+        .map(|op| graph.body(|body| Ok(vec![body.op("", op, [flipped])?])).unwrap());
+    let attributes =
+        Attributes::new().with("then_branch", BodyIndex(0)).with("else_branch", BodyIndex(1));
     let y = graph.node_with_bodies(&["y"], "If", &[condition], attributes, &bodies).unwrap();
     assert_eq!(graph.value(y[0]).ty().to_string(), "f32[3,2]");
     let mut module = graph.finish(y);
@@ -159,7 +170,9 @@ fn a_patch_of_another_type_or_with_a_cycle_leaves_no_trace() {
         patch.replace(unary.result()).with(flipped)
     });
     assert!(outcome.is_ok() && transposed == untouched);
-    let (outcome, cyclic) = run_rule(|unary, patch| patch.replace(unary.result()).with(unary.result().only_user()?.result(0)?));
+    let (outcome, cyclic) = run_rule(|unary, patch| {
+        patch.replace(unary.result()).with(unary.result().only_user()?.result(0)?)
+    });
     assert!(outcome.is_ok() && cyclic == untouched);
 }
 
@@ -170,7 +183,8 @@ fn rules_that_never_rest_are_named() {
         patch.replace(unary.result()).with(copy)
     }
     let mut module = model("graph (%x: f32[2]) -> (%y) { %y = Relu(%x) }");
-    let error = Phase::new().with(Rules::new("mine", "").on(copy_forever)).run(&mut module).unwrap_err();
+    let error =
+        Phase::new().with(Rules::new("mine", "").on(copy_forever)).run(&mut module).unwrap_err();
     assert_eq!(error.to_string(), "rewriting does not end; the busiest rules are copy_forever");
 }
 
@@ -183,7 +197,10 @@ fn the_pass_that_breaks_a_graph_is_named() {
     let mut module = model("graph (%x: f32[2]) -> (%y) { %y = Relu(%x) }");
     let mut phase = Phase::new().with(Rules::new("careless", "").on(add_nonsense));
     phase.settings.verify_each_pass = true;
-    assert!(matches!(phase.run(&mut module), Err(PhaseError::Broken { pass: Some("careless"), .. })));
+    assert!(matches!(
+        phase.run(&mut module),
+        Err(PhaseError::Broken { pass: Some("careless"), .. })
+    ));
 }
 
 #[test]
@@ -191,9 +208,14 @@ fn a_long_chain_compiles_prints_and_drops_on_a_small_stack() {
     let work = || {
         let mut graph = Builder::onnx(18);
         let x = graph.input("x", Type::tensor(DataType::FLOAT32, [4]));
-        let y = (0..20_000).fold(x, |value, step| graph.op("", if step % 2 == 0 { Unary::Tanh } else { Unary::Sin }, [value]).unwrap());
+        let y = (0..20_000).fold(x, |value, step| {
+            graph.op("", if step % 2 == 0 { Unary::Tanh } else { Unary::Sin }, [value]).unwrap()
+        });
         let mut module = text::parse(&text::print(&graph.finish([y]))).unwrap();
         compile(&mut module, &Options::default(), None).unwrap().plan.arena_bytes()
     };
-    assert_eq!(std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap(), 16);
+    assert_eq!(
+        std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap(),
+        16
+    );
 }

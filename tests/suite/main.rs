@@ -1,7 +1,11 @@
 //! Tests through the public API and the command.
 
+#[cfg(feature = "cli")]
+mod command;
 mod csv;
+mod docs;
 mod dtype;
+mod graph;
 mod math;
 mod nn_ops;
 mod numpy;
@@ -9,6 +13,7 @@ mod onnx;
 mod ops;
 mod output;
 mod passes;
+mod planning;
 mod random_graphs;
 mod support;
 mod tensor;
@@ -16,8 +21,3 @@ mod text;
 mod tflite;
 mod tflite_compile;
 mod tflite_ops;
-#[cfg(feature = "cli")]
-mod command;
-mod docs;
-mod graph;
-mod planning;

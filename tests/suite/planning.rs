@@ -1,7 +1,9 @@
 //! Plans of small graphs whose best arena can be worked out by hand.
 
 use railgraph::interp::{ArenaLayout, Interpreter};
-use railgraph::plan::{self, Options, Plan, PlanError, Pool, Sharing, Target, fingerprint, schedule_and_plan};
+use railgraph::plan::{
+    self, Options, Plan, PlanError, Pool, Sharing, Target, fingerprint, schedule_and_plan,
+};
 use railgraph::prelude::*;
 use railgraph::render;
 
@@ -21,19 +23,30 @@ fn refusal(text: &str, options: &Options) -> String {
     plan::plan(&model(text), options).unwrap_err().to_string()
 }
 
-const CHAIN: &str = "graph (%x: f32[4,4]) -> (%y) { %a = Relu(%x)  %b = Flatten(%a) {axis = 0}  %y = Tanh(%b) }";
+const CHAIN: &str =
+    "graph (%x: f32[4,4]) -> (%y) { %a = Relu(%x)  %b = Flatten(%a) {axis = 0}  %y = Tanh(%b) }";
 
 #[test]
 fn views_and_in_place_ops_need_one_buffer_unless_the_target_forbids_them() {
     let (module, plan) = planned(CHAIN, &Options::default());
     assert_eq!((plan.arena_bytes(), plan.lower_bound_bytes), (64, 64));
     assert_eq!(plan.overwritten_inputs, [module.find_value("x").unwrap().id()]);
-    assert_eq!(planned(CHAIN, &Options { target: Target::default(), ..Options::default() }).1.arena_bytes(), 128);
+    assert_eq!(
+        planned(CHAIN, &Options { target: Target::default(), ..Options::default() })
+            .1
+            .arena_bytes(),
+        128
+    );
 }
 
 #[test]
 fn a_live_view_keeps_its_source_from_being_overwritten() {
-    assert_eq!(arena("graph (%x: f32[4,4]) -> (%view, %y) { %view = Flatten(%x) {axis = 0}  %y = Tanh(%x) }"), 128);
+    assert_eq!(
+        arena(
+            "graph (%x: f32[4,4]) -> (%view, %y) { %view = Flatten(%x) {axis = 0}  %y = Tanh(%x) }"
+        ),
+        128
+    );
 }
 
 #[test]
@@ -46,24 +59,37 @@ fn a_result_does_not_overwrite_what_it_broadcasts_a_part_of() {
 fn parts_stay_where_they_are_and_operands_are_made_inside_a_concat() {
     let text = "graph (%x: f32[8,4]) -> (%y) { %a, %b = Split(%x) {num_outputs = 2}  %n = Neg(%b)  %y = Relu(%a)  %z = Tanh(%n) }";
     assert_eq!(arena(text), 128);
-    let (module, plan) = planned("graph (%a: f32[4,4], %b: f32[4,4]) -> (%y) { %n = Neg(%b)  %y = Concat(%a, %n) {axis = 0} }", &Options::default());
+    let (module, plan) = planned(
+        "graph (%a: f32[4,4], %b: f32[4,4]) -> (%y) { %n = Neg(%b)  %y = Concat(%a, %n) {axis = 0} }",
+        &Options::default(),
+    );
     assert_eq!(plan.arena_bytes(), 128);
     assert_eq!(plan.buffers[2].inside, module.find_value("y").map(Value::id));
     assert!(matches!(plan.buffers[2].sharing, Some(Sharing::Overwrites(_))));
-    assert_eq!(arena("graph (%a: f32[4,4], %b: f32[4,4]) -> (%y) { %y = Concat(%a, %b) {axis = 1} }"), 256);
+    assert_eq!(
+        arena("graph (%a: f32[4,4], %b: f32[4,4]) -> (%y) { %y = Concat(%a, %b) {axis = 1} }"),
+        256
+    );
 }
 
 #[test]
 fn sizes_come_from_the_dtype_table() {
-    let (_, plan) = planned("import \"\" 21 graph (%x: s4[33]) -> (%y) { %y = Cast(%x) {to = 10} }", &Options::default());
+    let (_, plan) = planned(
+        "import \"\" 21 graph (%x: s4[33]) -> (%y) { %y = Cast(%x) {to = 10} }",
+        &Options::default(),
+    );
     assert_eq!(plan.buffers.iter().map(|buffer| buffer.bytes).collect::<Vec<_>>(), [17, 66]);
 }
 
 #[test]
 fn kept_and_external_values_are_not_overwritten() {
-    let (_, kept) = planned(CHAIN, &Options { kept_inputs: vec!["x".into()], ..Options::default() });
+    let (_, kept) =
+        planned(CHAIN, &Options { kept_inputs: vec!["x".into()], ..Options::default() });
     assert_eq!((kept.arena_bytes(), kept.overwritten_inputs.len()), (128, 0));
-    let (_, outside) = planned(CHAIN, &Options { external_inputs: true, external_outputs: true, ..Options::default() });
+    let (_, outside) = planned(
+        CHAIN,
+        &Options { external_inputs: true, external_outputs: true, ..Options::default() },
+    );
     assert_eq!((outside.buffers.len(), outside.external.len()), (2, 2));
 }
 
@@ -74,13 +100,15 @@ fn an_open_dim_is_named_with_its_flag_or_planned_up_to_its_limit() {
         refusal(text, &Options::default()),
         r#"a plan needs every input size, and "seq", x[1] are open; add --dim seq=SIZE --shape x=SIZExSIZE, or --max-dim for a limit"#
     );
-    let options = Options { max_dims: vec![("seq".into(), 8), ("x[1]".into(), 2)], ..Options::default() };
+    let options =
+        Options { max_dims: vec![("seq".into(), 8), ("x[1]".into(), 2)], ..Options::default() };
     assert_eq!(planned(text, &options).1.arena_bytes(), 64 + 128);
 }
 
 #[test]
 fn sizes_that_depend_on_data_are_left_to_the_runtime() {
-    let (module, plan) = planned("graph (%x: f32[4]) -> (%y) { %y = NonZero(%x) }", &Options::default());
+    let (module, plan) =
+        planned("graph (%x: f32[4]) -> (%y) { %y = NonZero(%x) }", &Options::default());
     assert_eq!(plan.unplanned, [module.find_value("y").unwrap().id()]);
 }
 
@@ -94,14 +122,21 @@ fn scheduling_finishes_one_branch_before_it_starts_another() {
          }",
     );
     assert_eq!(plan::plan(&module, &Options::default()).unwrap().arena_bytes(), 2 * 256 + 16);
-    assert_eq!(schedule_and_plan(&mut module, &Options::default()).unwrap().arena_bytes(), 256 + 2 * 16);
+    assert_eq!(
+        schedule_and_plan(&mut module, &Options::default()).unwrap().arena_bytes(),
+        256 + 2 * 16
+    );
 }
 
 #[test]
 fn branches_share_memory_and_loops_run_inside_the_plan() {
-    let branch = |op: &str, name: &str| format!("graph () -> (%{name}) {{ %{name}1 = Tile(%x, %times)  %{name} = {op}(%{name}1) }}");
+    let branch = |op: &str, name: &str| {
+        format!("graph () -> (%{name}) {{ %{name}1 = Tile(%x, %times)  %{name} = {op}(%{name}1) }}")
+    };
     let (then_branch, else_branch) = (branch("ReduceSum", "t"), branch("ReduceMax", "e"));
-    let text = format!("graph (%x: f32[4], %c: bool[]) -> (%y) {{ const %times: s64[1] = [64]  %y = If(%c) {{then_branch = {then_branch}, else_branch = {else_branch}}} }}");
+    let text = format!(
+        "graph (%x: f32[4], %c: bool[]) -> (%y) {{ const %times: s64[1] = [64]  %y = If(%c) {{then_branch = {then_branch}, else_branch = {else_branch}}} }}"
+    );
     assert_eq!(arena(&text), 1024 + 4 * 16);
 
     let (module, plan) = planned(
@@ -124,23 +159,45 @@ const PRODUCT: &str = "graph (%x: f32[8,8]) -> (%y) { %t = Transpose(%x)  %y = M
 
 #[test]
 fn a_missed_budget_is_explained() {
-    assert_snapshot("plans", "over_budget", &refusal(PRODUCT, &Options { budget: Some(512), ..Options::default() }));
+    assert_snapshot(
+        "plans",
+        "over_budget",
+        &refusal(PRODUCT, &Options { budget: Some(512), ..Options::default() }),
+    );
 }
 
 #[test]
 fn pools_fill_in_order_and_scratch_is_planned() {
-    let pools = |fast, slow| vec![Pool { name: "fast".into(), capacity: fast }, Pool { name: "slow".into(), capacity: slow }];
+    let pools = |fast, slow| {
+        vec![
+            Pool { name: "fast".into(), capacity: fast },
+            Pool { name: "slow".into(), capacity: slow },
+        ]
+    };
     let (_, plan) = planned(PRODUCT, &Options { pools: pools(600, 1024), ..Options::default() });
     assert_eq!(plan.pools.iter().map(|pool| pool.bytes).collect::<Vec<_>>(), [512, 256]);
-    assert!(matches!(plan::plan(&model(PRODUCT), &Options { pools: pools(256, 256), ..Options::default() }), Err(PlanError::DoesNotFit(_))));
+    assert!(matches!(
+        plan::plan(&model(PRODUCT), &Options { pools: pools(256, 256), ..Options::default() }),
+        Err(PlanError::DoesNotFit(_))
+    ));
 
-    let target: Target = serde_json::from_str(r#"{"name": "dsp", "alignment": 64, "in_place": ["Relu"], "scratch": {"MatMul": 100}}"#).unwrap();
-    assert_eq!(planned(PRODUCT, &Options { target, ..Options::default() }).1.arena_bytes(), 3 * 256 + 128);
+    let target: Target = serde_json::from_str(
+        r#"{"name": "dsp", "alignment": 64, "in_place": ["Relu"], "scratch": {"MatMul": 100}}"#,
+    )
+    .unwrap();
+    assert_eq!(
+        planned(PRODUCT, &Options { target, ..Options::default() }).1.arena_bytes(),
+        3 * 256 + 128
+    );
 }
 
 #[test]
 fn the_fingerprint_follows_types_and_not_weights() {
-    let of = |size: usize, weight: f32| fingerprint(&model(&format!("graph (%x: f32[{size}]) -> (%y) {{ const %w: f32[] = [{weight}]  %y = Mul(%x, %w) }}")));
+    let of = |size: usize, weight: f32| {
+        fingerprint(&model(&format!(
+            "graph (%x: f32[{size}]) -> (%y) {{ const %w: f32[] = [{weight}]  %y = Mul(%x, %w) }}"
+        )))
+    };
     assert_eq!(of(4, 1.5), of(4, 2.5));
     assert_ne!(of(4, 1.5), of(8, 1.5));
 }

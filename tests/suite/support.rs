@@ -50,6 +50,7 @@ pub fn assert_current(path: &str, text: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(in_repository(path), text).unwrap();
     }
-    let is_current = std::fs::read_to_string(in_repository(path)).is_ok_and(|stored| stored == text);
+    let is_current =
+        std::fs::read_to_string(in_repository(path)).is_ok_and(|stored| stored == text);
     assert!(is_current, "{path} is out of date; run `UPDATE_DOCS=1 cargo test`");
 }
