@@ -53,6 +53,8 @@ pub struct Options {
     pub comparison: Option<compare::Options>,
     /// Compute large values in pieces, within these limits.
     pub tiling: Option<tile::Options>,
+    /// Without `tiling`, do not even halve the element-wise gates at the peak.
+    pub keep_values_whole: bool,
     /// What to plan for.
     pub plan: plan::Options,
 }
@@ -63,6 +65,8 @@ pub struct Options {
 pub struct Compiled {
     /// What became of the graph.
     pub optimized: Optimized,
+    /// How many element-wise gates are computed in halves, which adds nodes and no work.
+    pub halved_gates: usize,
     /// What tiling traded, if it was asked for.
     pub tiled: Option<Tiled>,
     /// Where its values lie.
@@ -96,13 +100,14 @@ pub fn compile(
         .tiling
         .map(|limits| tiling::tile(module, &limits, &options.plan, &mut optimized))
         .transpose()?;
-    let plan = match optimized.pinned {
-        Some(_) => plan::plan(module, &options.plan)?,
-        None => plan::schedule_and_plan(module, &options.plan)?,
+    let (plan, halved_gates) = match optimized.pinned {
+        Some(_) => (plan::plan(module, &options.plan)?, 0),
+        None if untiled.is_some() || options.keep_values_whole => (plan::schedule_and_plan(module, &options.plan)?, 0),
+        None => tile::plan_with_halved_gates(module, &options.plan)?,
     };
     let tiled = untiled.map(|untiled| untiled.against(module, &plan));
     optimized.comparison = optimize::expect_agreement(source, module, options)?;
     let firmware =
         stock.map(|stock| firmware::store(module, &plan, &stock, &options.plan)).transpose()?;
-    Ok(Compiled { optimized, tiled, plan, firmware })
+    Ok(Compiled { optimized, halved_gates, tiled, plan, firmware })
 }

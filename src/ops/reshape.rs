@@ -155,7 +155,8 @@ impl Op for Reshape {
         let mut shape: Vec<Dim> = target.iter().enumerate().map(size).try_collect()?;
 
         // With literal zeros, ONNX Runtime lets empty dims cancel around a -1.
-        let cancels = rest.is_some() && !self.zero_copies && shape.contains(&Dim::ZERO);
+        let is_empty = |dims: &[Dim]| dims.contains(&Dim::ZERO);
+let cancels = rest.is_some() && !self.zero_copies && is_empty(&shape) && input.is_some_and(is_empty);
         let product =
             |dims: &[Dim]| dims.iter().filter(|dim| !cancels || **dim != 0).product::<Dim>();
         let (count, taken) = (input.map_or(Dim::UNKNOWN, product), product(&shape));

@@ -121,6 +121,17 @@ impl Plan {
         self.pools.iter().map(|pool| pool.bytes).sum()
     }
 
+    /// The bytes that are alive at each step, from step 0 on.
+    pub fn alive_bytes(&self) -> Vec<u64> {
+        let mut changes = vec![0i64; self.steps.len() + 3];
+        for (when, bytes) in self.blocks.iter().flat_map(|(block, _)| block.pieces()) {
+            changes[when.start as usize] += (bytes.end - bytes.start) as i64;
+            changes[when.end as usize] -= (bytes.end - bytes.start) as i64;
+        }
+        let sums = changes.into_iter().scan(0, |alive, change| Some(*alive + change).inspect(|&sum| *alive = sum));
+        sums.take(self.steps.len() + 1).map(|alive| alive as u64).collect()
+    }
+
     /// The node that runs at the peak. `None` if the inputs alone are the peak.
     pub fn peak_node(&self) -> Option<NodeId> {
         self.steps.get(self.peak_step.checked_sub(1)?).copied()

@@ -25,6 +25,7 @@
 mod build;
 mod cover;
 mod estimate;
+mod gates;
 mod prices;
 mod search;
 mod strand;
@@ -32,6 +33,7 @@ mod stretch;
 mod timeline;
 
 use self::prices::Prices;
+pub(crate) use self::gates::plan_with_halved_gates;
 use self::search::Search;
 use self::timeline::multiplications_of;
 use crate::ir::Module;

@@ -5,9 +5,9 @@ use railgraph::plan::{
     self, Options, Plan, PlanError, Pool, Sharing, Target, fingerprint, schedule_and_plan,
 };
 use railgraph::prelude::*;
-use railgraph::render;
+use railgraph::{compile, render};
 
-use crate::support::{assert_snapshot, model};
+use crate::support::{assert_same_results, assert_snapshot, model};
 
 fn planned(text: &str, options: &Options) -> (Module, Plan) {
     let module = model(text);
@@ -216,4 +216,19 @@ fn plans_are_written_with_any_names_as_text() {
     assert_snapshot("plans", "json", &written(render::plan_json::write));
     assert_snapshot("plans", "header", &written(render::c_header::write));
     assert_snapshot("plans", "csv", &written(render::plan_csv::write));
+}
+
+#[test]
+fn a_gate_at_the_peak_is_computed_in_halves_unless_that_is_turned_off() {
+    let source = model("graph (%x: f32[2,8192]) -> (%y) { %a = Tanh(%x)  %gate = Sigmoid(%a)  %y = Mul(%gate, %a) }");
+    let compiled = |options: compile::Options| {
+        let mut module = source.clone();
+        let compiled = compile::compile(&mut module, &options, None).unwrap();
+        assert_same_results(&source, &module);
+        (compiled.halved_gates, compiled.plan.arena_bytes() >> 10)
+    };
+    let with_budget = |kibibytes: u64| compile::Options { plan: Options { budget: Some(kibibytes << 10), ..Options::default() }, ..Default::default() };
+    assert_eq!(compiled(compile::Options::default()), (1, 96));
+    assert_eq!(compiled(compile::Options { keep_values_whole: true, ..Default::default() }), (0, 128));
+    assert_eq!((compiled(with_budget(128)), compiled(with_budget(100))), ((0, 128), (1, 96)));
 }

@@ -7,7 +7,7 @@ use railgraph::format::{Format, tflite};
 use railgraph::render::c_array;
 use railgraph::tile;
 
-use crate::console::print;
+use crate::console::{counted, print};
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::passes::PassArgs;
@@ -31,6 +31,9 @@ pub struct Compile {
     /// Compute large values in pieces, for less memory and a little more time
     #[arg(long)]
     tile: bool,
+    /// Do not even compute an element-wise gate at the peak in two halves
+    #[arg(long, conflicts_with = "tile")]
+    no_tile: bool,
     /// The multiplications that tiling may add, in percent
     #[arg(long, value_name = "PERCENT", default_value_t = 10, requires = "tile")]
     extra_work: u32,
@@ -48,6 +51,7 @@ impl Compile {
         }
         let options = Options {
             plan: self.plan.options(module)?,
+keep_values_whole: self.no_tile,
             tiling: self
                 .tile
                 .then(|| tile::Options { extra_work: f64::from(self.extra_work) / 100.0 }),
@@ -66,6 +70,10 @@ impl Compile {
         staging.commit()?;
         print(|output| {
             summary::of_graph(&compiled.optimized, output)?;
+            if compiled.halved_gates > 0 {
+                let (gates, nodes) = (counted(compiled.halved_gates, "element-wise gate"), module.node_count());
+                summary::line(output, "halved", format_args!("{gates}, for {nodes} nodes in all (--no-tile prevents that)"))?;
+            }
             if let Some(tiled) = &compiled.tiled {
                 summary::of_tiling(tiled, output)?;
             }

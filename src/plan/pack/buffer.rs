@@ -87,7 +87,7 @@ impl Buffer {
     }
 
     /// The rectangles of time and bytes that it occupies, in order of time. None is empty.
-    pub(super) fn pieces(&self) -> impl Iterator<Item = (Range<i64>, Range<u64>)> {
+    pub(in crate::plan) fn pieces(&self) -> impl Iterator<Item = (Range<i64>, Range<u64>)> {
         let mut resumed = self.lifetime.start;
         let last_resumed = self.gaps.last().map_or(resumed, |gap| gap.lifetime.end);
         let through_gaps = self.gaps.iter().flat_map(move |gap| {
