@@ -102,7 +102,9 @@ pub fn compile(
         .transpose()?;
     let (plan, halved_gates) = match optimized.pinned {
         Some(_) => (plan::plan(module, &options.plan)?, 0),
-        None if untiled.is_some() || options.keep_values_whole => (plan::schedule_and_plan(module, &options.plan)?, 0),
+        None if untiled.is_some() || options.keep_values_whole => {
+            (plan::schedule_and_plan(module, &options.plan)?, 0)
+        }
         None => tile::plan_with_halved_gates(module, &options.plan)?,
     };
     let tiled = untiled.map(|untiled| untiled.against(module, &plan));

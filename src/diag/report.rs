@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
+use unicode_width::UnicodeWidthChar;
 
 use super::{Code, Position, Severity};
 
@@ -43,6 +44,16 @@ pub(crate) struct Excerpt {
     pub marks: Vec<Range<usize>>,
 }
 
+impl Excerpt {
+    fn underline(&self) -> String {
+        let mark = |(at, letter): (usize, char)| {
+            let is_marked = self.marks.iter().any(|mark| mark.contains(&at));
+            if is_marked { "^" } else { " " }.repeat(letter.width().unwrap_or(0))
+        };
+        self.text.char_indices().map(mark).collect::<String>().trim_end().to_owned()
+    }
+}
+
 impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.id())
@@ -67,24 +78,24 @@ impl Diagnostic {
 
     /// The diagnostic as a compiler prints it. `file` names the model.
     pub fn render(&self, file: &str, coloured: bool) -> String {
-        let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-        let mut group = Group::with_title(level.primary_title(&self.message).id(self.code.id()));
-        if self.excerpt.text.is_empty() {
-            group = group.element(Origin::path(self.place(file)));
-        } else {
-            let marks =
-                self.excerpt.marks.iter().map(|mark| AnnotationKind::Primary.span(mark.clone()));
-            group = group.element(
-                Snippet::source(&self.excerpt.text)
-                    .path(self.place(file))
-                    .line_numbering(false)
-                    .fold(false)
-                    .annotations(marks),
-            );
+        let style = |colour: AnsiColor| if coloured { colour.on_default().bold() } else { Style::new() };
+        let (word, alert) = match self.severity {
+            Severity::Error => ("error", style(AnsiColor::BrightRed)),
+            Severity::Warning => ("warning", style(AnsiColor::Yellow)),
+        };
+        let margin = style(AnsiColor::BrightBlue);
+        let mut lines = vec![
+            format!("{alert}{word}[{}]{alert:#}: {}", self.code, self.message),
+            format!("  {margin}-->{margin:#} {}", self.place(file)),
+        ];
+        if !self.excerpt.text.is_empty() {
+            lines.push(format!("   {margin}|\n   |{margin:#}  {}", self.excerpt.text));
         }
-        group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
-        let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
-        renderer.term_width(400).render(&[group])
+        if !self.excerpt.marks.is_empty() {
+            lines.push(format!("   {margin}|{margin:#}  {alert}{}{alert:#}", self.excerpt.underline()));
+        }
+        lines.extend(self.notes.iter().map(|note| format!("   {margin}={margin:#} note: {note}")));
+        lines.join("\n")
     }
 
     fn place(&self, file: &str) -> String {

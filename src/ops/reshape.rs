@@ -156,7 +156,8 @@ impl Op for Reshape {
 
         // With literal zeros, ONNX Runtime lets empty dims cancel around a -1.
         let is_empty = |dims: &[Dim]| dims.contains(&Dim::ZERO);
-let cancels = rest.is_some() && !self.zero_copies && is_empty(&shape) && input.is_some_and(is_empty);
+        let cancels =
+            rest.is_some() && !self.zero_copies && is_empty(&shape) && input.is_some_and(is_empty);
         let product =
             |dims: &[Dim]| dims.iter().filter(|dim| !cancels || **dim != 0).product::<Dim>();
         let (count, taken) = (input.map_or(Dim::UNKNOWN, product), product(&shape));

@@ -93,9 +93,16 @@ impl Aliaser<'_> {
     fn overwrite(&mut self, node: Node, candidates: usize) -> Option<()> {
         let value = node.result(0)?;
         let result = self.shareable(value, node)?;
-        let mut sources: SmallVec<[Value; 3]> = node.operands().take(candidates).flatten().filter(|&source| fits_over(value, source)).collect();
+        let mut sources: SmallVec<[Value; 3]> = node
+            .operands()
+            .take(candidates)
+            .flatten()
+            .filter(|&source| fits_over(value, source))
+            .collect();
         // A part of a larger value cannot be freed alone, so it is the one to use again.
-        let extent = |source: Value| Some(self.blocks[self.lifetimes.buffers[self.lifetimes.position(source)?].block].extent);
+        let extent = |source: Value| {
+            Some(self.blocks[self.lifetimes.buffers[self.lifetimes.position(source)?].block].extent)
+        };
         sources.sort_by_key(|&source| Reverse(extent(source)));
         for source in sources {
             if let Some(operand) = self

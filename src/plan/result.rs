@@ -128,7 +128,9 @@ impl Plan {
             changes[when.start as usize] += (bytes.end - bytes.start) as i64;
             changes[when.end as usize] -= (bytes.end - bytes.start) as i64;
         }
-        let sums = changes.into_iter().scan(0, |alive, change| Some(*alive + change).inspect(|&sum| *alive = sum));
+        let sums = changes
+            .into_iter()
+            .scan(0, |alive, change| Some(*alive + change).inspect(|&sum| *alive = sum));
         sums.take(self.steps.len() + 1).map(|alive| alive as u64).collect()
     }
 

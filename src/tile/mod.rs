@@ -32,8 +32,8 @@ mod strand;
 mod stretch;
 mod timeline;
 
-use self::prices::Prices;
 pub(crate) use self::gates::plan_with_halved_gates;
+use self::prices::Prices;
 use self::search::Search;
 use self::timeline::multiplications_of;
 use crate::ir::Module;

@@ -220,15 +220,23 @@ fn plans_are_written_with_any_names_as_text() {
 
 #[test]
 fn a_gate_at_the_peak_is_computed_in_halves_unless_that_is_turned_off() {
-    let source = model("graph (%x: f32[2,8192]) -> (%y) { %a = Tanh(%x)  %gate = Sigmoid(%a)  %y = Mul(%gate, %a) }");
+    let source = model(
+        "graph (%x: f32[2,8192]) -> (%y) { %a = Tanh(%x)  %gate = Sigmoid(%a)  %y = Mul(%gate, %a) }",
+    );
     let compiled = |options: compile::Options| {
         let mut module = source.clone();
         let compiled = compile::compile(&mut module, &options, None).unwrap();
         assert_same_results(&source, &module);
         (compiled.halved_gates, compiled.plan.arena_bytes() >> 10)
     };
-    let with_budget = |kibibytes: u64| compile::Options { plan: Options { budget: Some(kibibytes << 10), ..Options::default() }, ..Default::default() };
+    let with_budget = |kibibytes: u64| compile::Options {
+        plan: Options { budget: Some(kibibytes << 10), ..Options::default() },
+        ..Default::default()
+    };
     assert_eq!(compiled(compile::Options::default()), (1, 96));
-    assert_eq!(compiled(compile::Options { keep_values_whole: true, ..Default::default() }), (0, 128));
+    assert_eq!(
+        compiled(compile::Options { keep_values_whole: true, ..Default::default() }),
+        (0, 128)
+    );
     assert_eq!((compiled(with_budget(128)), compiled(with_budget(100))), ((0, 128), (1, 96)));
 }

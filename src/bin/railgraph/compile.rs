@@ -51,7 +51,7 @@ impl Compile {
         }
         let options = Options {
             plan: self.plan.options(module)?,
-keep_values_whole: self.no_tile,
+            keep_values_whole: self.no_tile,
             tiling: self
                 .tile
                 .then(|| tile::Options { extra_work: f64::from(self.extra_work) / 100.0 }),
@@ -71,8 +71,13 @@ keep_values_whole: self.no_tile,
         print(|output| {
             summary::of_graph(&compiled.optimized, output)?;
             if compiled.halved_gates > 0 {
-                let (gates, nodes) = (counted(compiled.halved_gates, "element-wise gate"), module.node_count());
-                summary::line(output, "halved", format_args!("{gates}, for {nodes} nodes in all (--no-tile prevents that)"))?;
+                let (gates, nodes) =
+                    (counted(compiled.halved_gates, "element-wise gate"), module.node_count());
+                summary::line(
+                    output,
+                    "halved",
+                    format_args!("{gates}, for {nodes} nodes in all (--no-tile prevents that)"),
+                )?;
             }
             if let Some(tiled) = &compiled.tiled {
                 summary::of_tiling(tiled, output)?;
