@@ -78,7 +78,8 @@ impl Diagnostic {
 
     /// The diagnostic as a compiler prints it. `file` names the model.
     pub fn render(&self, file: &str, coloured: bool) -> String {
-        let style = |colour: AnsiColor| if coloured { colour.on_default().bold() } else { Style::new() };
+        let style =
+            |colour: AnsiColor| if coloured { colour.on_default().bold() } else { Style::new() };
         let (word, alert) = match self.severity {
             Severity::Error => ("error", style(AnsiColor::BrightRed)),
             Severity::Warning => ("warning", style(AnsiColor::Yellow)),
@@ -92,7 +93,10 @@ impl Diagnostic {
             lines.push(format!("   {margin}|\n   |{margin:#}  {}", self.excerpt.text));
         }
         if !self.excerpt.marks.is_empty() {
-            lines.push(format!("   {margin}|{margin:#}  {alert}{}{alert:#}", self.excerpt.underline()));
+            lines.push(format!(
+                "   {margin}|{margin:#}  {alert}{}{alert:#}",
+                self.excerpt.underline()
+            ));
         }
         lines.extend(self.notes.iter().map(|note| format!("   {margin}={margin:#} note: {note}")));
         lines.join("\n")
