@@ -36,7 +36,8 @@ pub enum TestError {
     Phase(#[from] PhaseError),
 }
 
-/// Parses `.rail` text, verifies it, and runs `phase` on it, verifying again after each pass.
+/// Parses `.rail` text, verifies it, and runs one pass or a [`Phase`] on it, verifying again after
+/// each pass.
 ///
 /// ```
 /// let after = railgraph::testing::after_pass(
@@ -49,7 +50,8 @@ pub enum TestError {
 /// assert!(after.to_string().contains("%y: f32[2] = Relu(%x)"));
 /// # Ok::<(), railgraph::testing::TestError>(())
 /// ```
-pub fn after_pass(text: &str, mut phase: Phase) -> Result<AfterPass, TestError> {
+pub fn after_pass(text: &str, passes: impl Into<Phase>) -> Result<AfterPass, TestError> {
+    let mut phase = passes.into();
     let mut source = text::parse(text)?;
     verify(&mut source).into_result()?;
     let (mut result, mut log) = (source.clone(), Log::default());

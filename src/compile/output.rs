@@ -31,7 +31,8 @@ impl Compiled {
         #[cfg(feature = "pictures")]
         staging.add_file(report, |output| {
             let super::Optimized { before, passes, .. } = &self.optimized;
-            render::picture::write_report(before, passes, module, &self.plan, output)
+            let untiled = self.tiled.as_ref().map(|tiled| tiled.before.arena_bytes);
+            render::picture::write_report(before, passes, untiled, module, &self.plan, output)
         })?;
         Ok(staging)
     }

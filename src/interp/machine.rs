@@ -1,5 +1,7 @@
 //! Running graphs node by node.
 
+use std::any::Any;
+
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -8,7 +10,8 @@ use super::inputs::match_inputs;
 use super::{ArenaLayout, InterpError, Named};
 use crate::attribute::BodyIndex;
 use crate::ir::{Definition, Graph, Module, Node, Value, ValueId};
-use crate::op::{Machine, RunError, evaluate};
+use crate::op::{Machine, Ran, RunError, evaluate};
+use crate::region::expect;
 use crate::types::{Datum, Fact};
 
 /// Is told of each node that runs, those in bodies included.
@@ -28,6 +31,7 @@ pub struct Interpreter<'m> {
     last_reads: Vec<SmallVec<[ValueId; 2]>>,
     arena: Option<Arena>,
     observer: Option<&'m mut dyn Observer>,
+    context: Option<&'m dyn Any>,
     /// The nodes that are running, the innermost last.
     running: Vec<Node<'m>>,
     seed: u64,
@@ -46,6 +50,7 @@ impl<'m> Interpreter<'m> {
             last_reads: last_reads(module),
             arena: None,
             observer: None,
+            context: None,
             running: Vec::new(),
             seed: 0,
         })
@@ -59,6 +64,11 @@ impl<'m> Interpreter<'m> {
     /// Tells `observer` of each node that runs.
     pub fn observed_by(self, observer: &'m mut dyn Observer) -> Self {
         Self { observer: Some(observer), ..self }
+    }
+
+    /// Lets kernels reach `context` through [`Run::context`](crate::op::Run::context).
+    pub fn with_context(self, context: &'m dyn Any) -> Self {
+        Self { context: Some(context), ..self }
     }
 
     /// Runs the main graph, and gives its outputs in order. An input with a default may be left out.
@@ -157,6 +167,19 @@ impl Machine for Interpreter<'_> {
     fn next_seed(&mut self) -> u64 {
         self.seed += 1;
         self.seed
+    }
+
+    fn context(&self) -> Option<&dyn Any> {
+        self.context
+    }
+
+    fn change_operand(&mut self, operand: usize, datum: Datum) -> Ran {
+        let node = *self.running.last().ok_or(RunError::Incomplete)?;
+        let is_declared = node.op().is_some_and(|op| op.changed_operands().contains(&operand));
+        expect(is_declared, format_args!("operand {operand} is not among its changed operands"))?;
+        let value = node.operand(operand).ok_or(RunError::Incomplete)?;
+        expect(value.constant().is_none(), format_args!("operand {operand} is a constant"))?;
+        self.store(value, datum).map_err(|error| RunError::InBody(error.into()))
     }
 }
 

@@ -115,6 +115,12 @@ pub struct Module {
     pub(super) names_are_settled: bool,
 }
 
+const _: () = {
+    const fn is_send_and_sync<T: Send + Sync>() {}
+    is_send_and_sync::<Module>();
+    is_send_and_sync::<Graph>();
+};
+
 impl Module {
     /// A module with an empty main graph, written in the dialects of `imports`.
     pub fn new(imports: impl IntoIterator<Item = Import>) -> Self {

@@ -1,5 +1,7 @@
 //! The context in which a kernel works.
 
+use std::any::{Any, type_name};
+
 use smallvec::SmallVec;
 
 use super::{NoBodies, Op, Operands, Source, Stop, apply_rule};
@@ -32,6 +34,9 @@ pub enum RunError {
     /// An operand or a result's type that the kernel relies on is missing.
     #[error("lacks an operand or a result type that its kernel needs")]
     Incomplete,
+    /// The interpreter was not given the [context](Run::context) that the kernel asks for.
+    #[error("needs an interpreter whose context is a {0}")]
+    NoContext(&'static str),
     /// A tensor cannot be read or made.
     #[error("failed: {0}")]
     Tensor(#[from] TensorError),
@@ -66,6 +71,12 @@ pub trait Machine {
 
     /// A seed that differs from call to call, and repeats from run to run.
     fn next_seed(&mut self) -> u64;
+
+    /// Whatever the embedder gave the interpreter for its own kernels.
+    fn context(&self) -> Option<&dyn Any>;
+
+    /// Gives one of the current node's [changed operands](Op::changed_operands) new contents.
+    fn change_operand(&mut self, operand: usize, datum: Datum) -> Ran;
 }
 
 /// What a kernel reads and writes.
@@ -154,6 +165,19 @@ impl<'a> Run<'a> {
         }
         let tensor = Tensor::new(self.result_shape(result)?, elements)?;
         self.set(result, tensor.cast(self.result_dtype(result)?)?)
+    }
+
+    /// Gives one of the op's [changed operands](Op::changed_operands) new contents, which all later
+    /// readers see. A variable keeps them for the next run.
+    pub fn change(&mut self, operand: usize, datum: impl Into<Datum>) -> Ran {
+        self.machine()?.change_operand(operand, datum.into())
+    }
+
+    /// What the embedder gave [the interpreter](crate::interp::Interpreter::with_context) for its
+    /// own kernels, such as a device or a worker's rank and region.
+    pub fn context<T: Any>(&self) -> Result<&T, RunError> {
+        let context = self.machine.as_ref().and_then(|machine| machine.context()?.downcast_ref());
+        context.ok_or(RunError::NoContext(type_name::<T>()))
     }
 
     /// The interpreter, for ops with bodies and random ops. Constant folding offers none.

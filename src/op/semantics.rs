@@ -31,7 +31,8 @@ pub trait Op: Any + Debug + Send + Sync {
         Effect::Pure
     }
 
-    /// The operands that the op changes where they lie.
+    /// The operands that the op changes where they lie, with [`Run::change`]. Each should be a
+    /// variable, since only the readers of a variable keep their order among its writers.
     fn changed_operands(&self) -> &[usize] {
         &[]
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::{Target, pack};
+use crate::interp::ArenaLayout;
 use crate::ir::{Module, NodeId, ValueId};
 
 /// Where each value of a module lies while it runs.
@@ -161,6 +162,11 @@ impl Plan {
     /// Where a pool starts, if the pools are laid one after another.
     pub fn pool_start(&self, pool: usize) -> u64 {
         self.pools.iter().take(pool).map(|earlier| earlier.bytes).sum()
+    }
+
+    /// The plan as [the interpreter](crate::interp::Interpreter::in_arena) takes it.
+    pub fn arena_layout(&self) -> ArenaLayout {
+        ArenaLayout { size: self.arena_bytes() as usize, places: self.places().collect() }
     }
 
     /// Each value's bytes in one block of memory that holds the pools one after another.

@@ -26,7 +26,7 @@ use crate::types::Type;
 /// railgraph::infer::infer(&mut module);
 /// let summary = railgraph::render::Summary::of(&module);
 /// assert_eq!(summary.weights[0].parameters, 32);
-/// assert_eq!(summary.multiplications.to_string(), "32 * batch");
+/// assert_eq!(summary.multiplications.to_string(), "32*batch");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]

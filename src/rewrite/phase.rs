@@ -103,6 +103,12 @@ pub struct Phase {
     pub settings: Settings,
 }
 
+impl<P: Pass + 'static> From<P> for Phase {
+    fn from(pass: P) -> Self {
+        Self::new().with(pass)
+    }
+}
+
 impl Phase {
     /// A phase with no passes yet.
     pub fn new() -> Self {

@@ -6,6 +6,7 @@ mod csv;
 mod docs;
 mod dtype;
 mod graph;
+mod embedding;
 mod math;
 mod nn_ops;
 mod numpy;
@@ -15,6 +16,10 @@ mod output;
 mod passes;
 mod planning;
 mod random_graphs;
+#[cfg(feature = "cli")]
+mod render;
+#[cfg(feature = "cli")]
+mod render_browser;
 mod support;
 mod tensor;
 mod text;

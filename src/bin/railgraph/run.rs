@@ -84,7 +84,7 @@ impl Run {
         sizes.apply(module).map_err(|error| Failure::model(path, error))?;
         let plan = schedule_and_plan(module, &options)
             .map_err(|error| Failure::compiling(path, error.into()))?;
-        Ok(ArenaLayout { size: plan.arena_bytes() as usize, places: plan.places().collect() })
+        Ok(plan.arena_layout())
     }
 }
 

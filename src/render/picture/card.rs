@@ -15,7 +15,7 @@ use crate::tensor::Tensor;
 use crate::types::Type;
 
 const MOST_WEIGHT_ROWS: usize = 5;
-const MOST_ATTRIBUTE_ROWS: usize = 4;
+const MOST_ATTRIBUTE_ROWS: usize = 6;
 const MOST_COMPLAINT_LINES: usize = 5;
 const COMPLAINT_COLUMNS: usize = 40;
 const TITLE_COLUMNS: usize = 64;
@@ -131,8 +131,10 @@ pub(super) fn type_text(value: Value) -> String {
     }
 }
 
+/// A computed shape also shows what inference knows of its elements.
 fn type_label(value: Value) -> String {
-    shortened(&type_text(value).replace(' ', ""), TYPE_COLUMNS).into()
+    let parts = [Some(type_text(value)), contents(value)].into_iter().flatten();
+    shortened(&parts.map(|part| part.replace(' ', "")).join(" = "), TYPE_COLUMNS).into()
 }
 
 fn weight_text(value: Value) -> String {

@@ -79,7 +79,8 @@ impl<'s> SizedItem<'s> {
             left: half,
             right: half.max(LABEL_OFFSET + small_width(label)),
             height: self.height + if label.is_empty() { 0 } else { LINE + 2 },
-            weight: u32::from(self.item.card.family != Family::Shape),
+            // Data runs straight past the nodes that work out its shape.
+            weight: if self.item.card.family == Family::Shape { -1 } else { 16 },
         }
     }
 }

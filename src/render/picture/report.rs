@@ -64,6 +64,7 @@ pub fn write_plan_page(module: &Module, plan: &Plan, output: &mut dyn Write) -> 
 pub(crate) fn write_report(
     before: &Before,
     passes: &[PassStatistics],
+    untiled_bytes: Option<u64>,
     module: &Module,
     plan: &Plan,
     output: &mut dyn Write,
@@ -80,6 +81,10 @@ pub(crate) fn write_report(
         (_, None) => page.notes.push(left_out("before compiling", before.summary.node_count())),
         _ => {}
     }
+    page.notes
+        .extend(untiled_bytes.map(|bytes| {
+            format!("Without tiling, the arena would take {} bytes.", grouped(bytes))
+        }));
     page.sections.push(totals(&before.summary, &after).into());
     page.sections.extend(plan_sections(module, plan, result.as_ref()));
     page.sections.extend([rewrites(passes).into(), ops(&before.summary, &after).into()]);

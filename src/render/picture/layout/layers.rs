@@ -97,8 +97,8 @@ impl Layers {
     }
 }
 
-/// Each vertex as high as it can be, and then as low as it can be where that lengthens no more
-/// links than it shortens. So side inputs sit by their readers, and outputs by their producers.
+/// Each vertex as high as it can be. Then side inputs move down to their readers, together with
+/// whatever else can follow without making a lane longer.
 fn ranks(readers: &[Neighbours]) -> Vec<usize> {
     let mut ranks = vec![0; readers.len()];
     let push_down = |ranks: &mut [usize]| {
@@ -107,17 +107,20 @@ fn ranks(readers: &[Neighbours]) -> Vec<usize> {
         }
     };
     push_down(&mut ranks);
-    // A link whose lane goes on to other readers gets longer for free.
-    let mut own_links = vec![0; readers.len()];
-    for last in readers.iter().filter_map(|readers| readers.iter().max_by_key(|&&it| ranks[it])) {
-        own_links[*last] += 1;
+    let mut is_held = vec![false; readers.len()];
+    for (vertex, readers) in readers.iter().enumerate() {
+        if is_held[vertex] || readers.len() > 1 {
+            let last = readers.iter().max_set_by_key(|&&reader| ranks[reader]);
+            last.into_iter().for_each(|&reader| is_held[reader] = true);
+        }
     }
-    for vertex in (0..readers.len()).rev().filter(|&vertex| own_links[vertex] <= 1) {
+    for vertex in (0..readers.len()).rev().filter(|&vertex| !is_held[vertex]) {
         let inner = readers[vertex].iter().filter(|&&reader| !readers[reader].is_empty());
         if let Some(first) = inner.map(|&reader| ranks[reader]).min() {
             ranks[vertex] = first - 1;
         }
     }
+    // Outputs held nothing back, and now follow.
     push_down(&mut ranks);
     ranks
 }

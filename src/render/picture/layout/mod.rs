@@ -23,7 +23,7 @@ pub(super) struct Vertex {
     pub right: i64,
     pub height: i64,
     /// The path with the most weight is drawn straight.
-    pub weight: u32,
+    pub weight: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

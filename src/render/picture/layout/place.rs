@@ -68,7 +68,7 @@ fn heaviest<'l>(
     layers: &'l Layers,
     rows: impl Iterator<Item = &'l Vec<usize>>,
     earlier: impl Fn(usize) -> &'l [usize],
-) -> Vec<u32> {
+) -> Vec<i64> {
     let mut weights = vec![0; layers.slots.len()];
     for &slot in rows.flatten() {
         let before = earlier(slot).iter().map(|&other| weights[other]).max();
