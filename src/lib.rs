@@ -1,4 +1,28 @@
-//! A neural-network graph IR.
+//! A neural-network graph IR that verifies, simplifies and plans models into one arena. It reads
+//! and writes ONNX, TFLite and Circle.
+//!
+//! ```no_run
+//! use railgraph::compile::{Options, compile};
+//! use railgraph::prelude::*;
+//!
+//! let mut module = railgraph::format::load("model.onnx")?;
+//! let options = Options { sizes: Bindings::default().dim("batch", 1), ..Options::default() };
+//! let compiled = compile(&mut module, &options, None)?;
+//! println!("the arena takes {} bytes", compiled.plan.arena_bytes());
+//! compiled.stage(&module, "out".as_ref())?.commit()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Read, write or build a model | [`format`](mod@format), [`text`], [`builder`] |
+//! | Walk and edit its graph | [`ir`], [`types`], [`dim`], [`dtype`], [`tensor`] |
+//! | Find its faults and shapes | [`verify`], [`infer`], [`diag`] |
+//! | Simplify it, or write a pass | [`passes`], [`rewrite`], [`testing`] |
+//! | Add an op or a dialect | [`op`], [`ops`], [`dialect`] |
+//! | Fit it into memory | [`plan`], [`tile`] |
+//! | Run it | [`interp`], [`compare`] |
+//! | Show it | [`render`] |
 
 pub mod attribute;
 pub mod builder;
