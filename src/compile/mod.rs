@@ -34,6 +34,7 @@ pub use tiling::Tiled;
 use crate::compare;
 use crate::infer::Bindings;
 use crate::ir::Module;
+use crate::passes::tidying;
 use crate::plan::{self, Plan};
 use crate::rewrite::{Listener, Settings};
 use crate::tile;
@@ -91,6 +92,7 @@ pub fn compile(
     let stock =
         is_for_firmware.then(|| firmware::stock_layout(module, &options.sizes)).transpose()?;
     let (mut optimized, source) = optimize::rewrite(module, options, listener)?;
+    tidying::copy_constant_outputs(module);
     let may_rewrite = optimized.pinned.is_none() && options.rewriting.rewrite_limit.is_none();
     if is_for_firmware && may_rewrite && options.passes == PassChoice::default() {
         firmware::try_wider_kernels(module, &options.plan)?;

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::Data;
 use super::{Effect, Op, Operands, run_kernel};
+use crate::dtype::DataType;
 use crate::types::{Datum, Fact, MAX_TRACKED_ELEMENTS};
 
 /// Runs the kernel of `op` if its operands are small constants and its results will be small too.
@@ -22,6 +24,9 @@ pub(crate) fn evaluate_small(op: &dyn Op, operands: Operands, results: &mut [Fac
     let data: SmallVec<[Option<Datum>; 4]> = (0..operands.operand_count()).map(datum).collect();
     let data: SmallVec<[Option<&Datum>; 4]> = data.iter().map(Option::as_ref).collect();
     let Ok(computed) = run_kernel(op, &data, results, None) else { return };
+    if overflows_narrow_float(&data, &computed) {
+        return;
+    }
     for (result, datum) in results.iter_mut().zip(computed) {
         if let Some(Datum::Tensor(tensor)) = datum {
             *result = Fact::constant(tensor);
@@ -35,4 +40,22 @@ fn will_be_small(result: &Fact) -> bool {
     let Some(shape) = result.ty.shape() else { return false };
     let mut known = shape.iter().filter_map(|dim| dim.as_usize());
     known.try_fold(1usize, usize::checked_mul).is_some_and(|count| count <= MAX_TRACKED_ELEMENTS)
+}
+
+/// Whether finite operands gave a 16-bit float that is not finite. A runtime may keep such a result
+/// in f32 for the next node, so it cannot stand for the node.
+pub(crate) fn overflows_narrow_float(operands: &[Option<&Datum>], results: &Data) -> bool {
+    let is_finite = |datum: &Datum| {
+        datum.as_tensor().is_none_or(|tensor| {
+            !tensor.dtype().is_float()
+                || tensor.to_floats().is_ok_and(|numbers| crate::math::is_finite(&numbers))
+        })
+    };
+    let is_narrow = |datum: &&Datum| {
+        datum
+            .as_tensor()
+            .is_some_and(|tensor| matches!(tensor.dtype(), DataType::FLOAT16 | DataType::BFLOAT16))
+    };
+    !results.iter().flatten().filter(is_narrow).all(is_finite)
+        && operands.iter().flatten().copied().all(is_finite)
 }

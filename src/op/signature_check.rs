@@ -14,6 +14,9 @@ impl Decode<'_> {
     /// Every fault in the node's counts of operands and results, and in its attributes.
     pub(crate) fn check_structure(&self, faults: &mut Vec<Fault>) {
         let Signature { operands, results, .. } = self.signature;
+        // A variadic result may be left out, as long as the node has some.
+        let is_spare =
+            |at| at < self.result_count() && port_at(results, at).is_some_and(Port::is_variadic);
         let counted = [
             self.check_count(
                 operands,
@@ -25,7 +28,7 @@ impl Decode<'_> {
             self.check_count(
                 results,
                 self.result_count(),
-                &|at| self.has_result(at),
+                &|at| self.has_result(at) || is_spare(at),
                 Code::ResultCount,
                 "result",
             ),

@@ -91,7 +91,11 @@ fn merge_expands(outer: View<Expand>, patch: &mut Patch) -> Rewrite {
 
 /// An element-wise op need not be handed an operand that is already broadcast.
 fn broadcast_implicitly(node: Node, patch: &mut Patch) -> Rewrite {
-    let broadcasts = node.view::<Binary>().is_some_and(|binary| *binary != Binary::PRelu)
+    // PRelu broadcasts one way only, and the ops with any number of operands not in every opset.
+    let is_limited = |op: Binary| {
+        matches!(op, Binary::PRelu | Binary::Sum | Binary::Mean | Binary::Min | Binary::Max)
+    };
+    let broadcasts = node.view::<Binary>().is_some_and(|binary| !is_limited(*binary))
         || node.view::<Compare>().is_some()
         || node.view::<Where>().is_some();
     (broadcasts && node.memory() == Memory::OverwritesAny).then_some(())?;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::{Module, Node, NodeId, Use, Value, ValueId};
+use crate::op::overflows_narrow_float;
 use crate::op::{Effect, evaluate};
 use crate::ops::{Constant, Identity};
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter, Rules};
@@ -98,6 +99,9 @@ fn compute(node: Node, patch: &mut Patch) -> Option<SmallVec<[Option<Tensor>; 1]
         node.operands().map(|operand| Some(operand?.constant()?.clone().into())).collect();
     let operands: SmallVec<[_; 4]> = operands.iter().map(Option::as_ref).collect();
     match evaluate(node.op()?, &operands, node.results().len(), None) {
+        Ok(results) if overflows_narrow_float(&operands, &results) => {
+            patch.refuse("a 16-bit float overflows, which a runtime may not let it")
+        }
         Ok(results) => {
             Some(results.iter().map(|result| result.as_ref()?.as_tensor().cloned()).collect())
         }

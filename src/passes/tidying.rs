@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use crate::dim::Dim;
-use crate::ir::{Module, OpName, Value};
+use crate::ir::{Module, OpName, Value, ValueId};
+use crate::rewrite;
 use crate::types::Type;
 use crate::verify::contradiction;
 
@@ -71,5 +72,19 @@ pub fn state_output_sizes(module: &mut Module) {
             .enumerate()
             .map(|(axis, dim)| if dim.as_int().is_some() { dim.clone() } else { stated(axis) });
         output.declared = output.declared.with_shape(Some(shape.collect()));
+    }
+}
+
+/// Gives each output that is a stored constant a node that copies it, so that a plan has a place
+/// for it like for any other.
+pub fn copy_constant_outputs(module: &mut Module) {
+    let stored: Vec<ValueId> =
+        module.main().outputs().filter(|output| output.is_stored()).map(Value::id).collect();
+    for output in stored {
+        rewrite::apply(module, |patch| {
+            let output = patch.module().value(output);
+            let constant = patch.constant_like(output.constant()?.clone(), output.ty());
+            patch.replace(output).with(constant)
+        });
     }
 }

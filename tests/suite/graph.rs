@@ -219,3 +219,9 @@ fn a_long_chain_compiles_prints_and_drops_on_a_small_stack() {
         16
     );
 }
+
+#[test]
+fn a_variadic_result_may_be_left_out() {
+    let mut module = model("graph (%x: f32[6]) -> (%y) { _, %y, _ = Split(%x) {num_outputs = 3} }");
+    assert_eq!(compile(&mut module, &Options::default(), None).unwrap().plan.buffers[1].bytes, 8);
+}

@@ -240,3 +240,17 @@ fn a_gate_at_the_peak_is_computed_in_halves_unless_that_is_turned_off() {
     );
     assert_eq!((compiled(with_budget(128)), compiled(with_budget(100))), ((0, 128), (1, 96)));
 }
+
+#[test]
+fn an_output_that_is_a_stored_constant_gets_a_buffer_too() {
+    let mut module =
+        model("graph (%x: f32[4]) -> (%y, %k) { const %k: f32[4] = [2]  %y = Mul(%x, %k) }");
+    let plan = compile::compile(&mut module, &compile::Options::default(), None).unwrap().plan;
+    assert!(
+        module
+            .main()
+            .outputs()
+            .all(|output| plan.buffers.iter().any(|buffer| buffer.value == output.id()))
+    );
+    assert_eq!(module.main().outputs().map(Value::name).collect::<Vec<_>>(), ["y", "k"]);
+}

@@ -6,7 +6,7 @@ use crate::dtype::DataType;
 use crate::ir::{Node, Value, ValueId};
 use crate::ops::{BatchNorm, Binary};
 use crate::passes::matching::{either_way, pair};
-use crate::rewrite::Patch;
+use crate::rewrite::{Patch, Rewrite};
 use crate::tensor::Tensor;
 
 /// A constant that other nodes read too is changed only up to this size, since it is then copied.
@@ -80,6 +80,15 @@ impl Affine {
         };
         let (scale, shift) = izip!(read(1)?, read(2)?, read(3)?, read(4)?).map(channel).unzip();
         Some(Self { scale, shift })
+    }
+
+    /// Adding a large number and taking it off again is a known way to round, which folding would undo.
+    pub fn require_ordinary_shift(&self, patch: &mut Patch) -> Rewrite {
+        const LARGE: f64 = (1 << 14) as f64;
+        patch.require(
+            self.shift.iter().all(|shift| shift.abs() < LARGE),
+            "so large a shift may be meant to round",
+        )
     }
 
     pub fn scales(&self) -> bool {

@@ -46,6 +46,7 @@ fn fold_into_producer(node: Node, patch: &mut Patch) -> Rewrite {
     let input = affine_input(node)
         .filter(|input| input.producer::<MatMul>().is_none() || !node.is(&Binary::Add))?;
     let affine = Affine::of(node, channel_axis(input)?)?;
+    affine.require_ordinary_shift(patch)?;
     let folded = absorb(input, &affine, patch)?;
     patch.replace(node.result(0)?).with(folded)
 }
@@ -145,6 +146,7 @@ fn fold_into_reader(conv: View<Conv>, patch: &mut Patch) -> Rewrite {
     let (source, weight) = (affine_input(node)?, conv.operand(1));
     let affine = Affine::of(node, conv.layout.channel_axis(source.rank()?))
         .filter(|_| conv.filter == FilterLayout::Oihw)?;
+    affine.require_ordinary_shift(patch)?;
     patch.require(is_wide_float(source), "the unscaled input could overflow a narrow sum")?;
     patch.require(
         !affine.shifts() || conv.window.padding.is_none(),
