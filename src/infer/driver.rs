@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::declared::{self, name_unknown_dims, with_declared_quantization};
+use super::empty_sizes::EmptySizes;
 use super::equalities::{self, Equality};
 use super::repeats::Repeats;
 use super::{Outcome, Site};
@@ -18,9 +19,7 @@ use crate::ir::{
     Disorder, Function, GraphId, Import, MAX_NESTING, Module, Node, NodeId, OVERLOAD, OpName,
     Value, ValueId,
 };
-use crate::op::{
-    BodyFacts, Effect, Facts, InferBodies, NoBodies, Op, Operands, Reach, Registry, Stop,
-};
+use crate::op::{BodyFacts, Effect, Facts, Op, Operands, Reach, Registry, Stop, Surroundings};
 use crate::ops::Call;
 use crate::types::{Fact, Type};
 
@@ -86,15 +85,14 @@ fn infer_assuming(module: &mut Module, equalities: &[Equality]) -> Findings {
         graphs.into_iter().flat_map(|graph| module.sort(graph)).collect();
     let registry = registry_of(module).clone();
     let mut driver = Driver::new(module, &registry);
-    for root in driver.module.roots().map(|root| root.id()).collect::<Vec<_>>() {
-        let inputs: Vec<Fact> = driver
-            .module
-            .graph(root)
-            .inputs()
-            .map(declared::root_input)
-            .map(|fact| equalities::apply(equalities, fact))
-            .collect();
-        driver.infer_graph(root, inputs);
+    driver.empty_sizes = EmptySizes::asking();
+    driver.infer_roots(equalities);
+    while let Some(symbol) = driver.empty_sizes.question.take() {
+        let mut trial = Driver { stops_at_error: true, ..Driver::new(driver.module, &registry) };
+        trial.infer_roots(&[equalities, &[(symbol.clone(), Dim::ZERO)]].concat());
+        let can_be_zero = !trial.has_error();
+        driver.empty_sizes.answer(symbol, can_be_zero);
+        driver.infer_roots(equalities);
     }
     let faults = driver.findings;
     module.mark_inferred();
@@ -148,11 +146,43 @@ struct Driver<'a> {
     functions: Option<FxHashMap<OpName, Vec<Function>>>,
     findings: Vec<Finding>,
     nesting: usize,
+    empty_sizes: EmptySizes,
+    /// Whether all that matters is if there is an error.
+    stops_at_error: bool,
 }
 
 impl<'a> Driver<'a> {
     fn new(module: &'a mut Module, registry: &'a Registry) -> Self {
-        Self { module, registry, functions: None, findings: Vec::new(), nesting: 0 }
+        Self {
+            module,
+            registry,
+            functions: None,
+            findings: Vec::new(),
+            nesting: 0,
+            empty_sizes: EmptySizes::default(),
+            stops_at_error: false,
+        }
+    }
+
+    fn infer_roots(&mut self, equalities: &[Equality]) {
+        self.findings.clear();
+        for root in self.module.roots().map(|root| root.id()).collect::<Vec<_>>() {
+            let inputs = self.module.graph(root).inputs().map(declared::root_input);
+            let inputs = inputs.map(|fact| equalities::apply(equalities, fact)).collect();
+            self.infer_graph(root, inputs);
+        }
+    }
+
+    fn has_error(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Whether the rest of this inference would be thrown away.
+    fn is_cut_short(&self) -> bool {
+        let ends_in_error =
+            || self.findings.last().is_some_and(|finding| finding.severity == Severity::Error);
+        self.nesting == 0
+            && (self.empty_sizes.question.is_some() || self.stops_at_error && ends_in_error())
     }
 
     fn store(&mut self, value: ValueId, fact: Fact) {
@@ -169,7 +199,7 @@ impl<'a> Driver<'a> {
         }
         let (mut next, mut repeats) =
             (self.module.graph(id).first_node().map(Node::id), Repeats::default());
-        while let Some(node) = next {
+        while let Some(node) = next.filter(|_| !self.is_cut_short()) {
             let key = Repeats::key(self.module.node(node));
             match key.and_then(|key| repeats.twin(key, self.module.node(node))).map(Node::id) {
                 Some(twin) => self.copy_inference(twin, node),
@@ -241,7 +271,12 @@ impl<'a> Driver<'a> {
                     operands: Operands::new(&operands),
                     declared: &declared,
                 };
-                site.infer(self.registry, node.graph().imports(), &mut NoBodies, &mut faults)
+                site.infer(
+                    self.registry,
+                    node.graph().imports(),
+                    &mut self.empty_sizes,
+                    &mut faults,
+                )
             }
         };
         self.findings.extend(faults.into_iter().map(|fault| Finding {
@@ -370,15 +405,15 @@ impl Bodies<'_, '_> {
                 (&self.findings[index], self.driver.module.node(self.node).body(BodyIndex(index)))
             {
                 let inputs = vec![Fact::default(); body.inputs().len()];
-                self.infer(BodyIndex(index), &inputs, Reach::Maybe).ok();
+                self.infer_body(BodyIndex(index), &inputs, Reach::Maybe).ok();
             }
         }
         self.driver.findings.extend(self.findings.into_iter().flatten().flatten());
     }
 }
 
-impl InferBodies for Bodies<'_, '_> {
-    fn infer(
+impl Surroundings for Bodies<'_, '_> {
+    fn infer_body(
         &mut self,
         index: BodyIndex,
         inputs: &[Fact],

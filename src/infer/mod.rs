@@ -2,6 +2,7 @@
 
 mod declared;
 mod driver;
+mod empty_sizes;
 mod equalities;
 mod inputs;
 mod repeats;

@@ -9,7 +9,7 @@ use crate::diag::{Fault, Severity};
 use crate::fault;
 use crate::ir::{Import, OpName};
 use crate::op::{
-    Decode, Facts, InferBodies, Op, Operands, Registry, Signature, apply_rule, evaluate_small,
+    Decode, Facts, Op, Operands, Registry, Signature, Surroundings, apply_rule, evaluate_small,
 };
 use crate::types::{Fact, Type};
 
@@ -39,7 +39,7 @@ impl Site<'_> {
         &self,
         registry: &Registry,
         imports: &[Import],
-        bodies: &mut dyn InferBodies,
+        bodies: &mut dyn Surroundings,
         faults: &mut Vec<Fault>,
     ) -> Outcome {
         let (signature, version) = match find_signature(registry, imports, self.op_name) {
@@ -77,7 +77,7 @@ impl Site<'_> {
     pub fn apply(
         &self,
         op: &dyn Op,
-        bodies: &mut dyn InferBodies,
+        bodies: &mut dyn Surroundings,
         warnings: &mut Vec<Fault>,
     ) -> Result<Facts, Fault> {
         let mut facts = apply_rule(op, self.operands, self.declared.len(), bodies, warnings)?;

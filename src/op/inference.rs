@@ -31,25 +31,33 @@ pub struct BodyFacts {
     pub is_faulty: bool,
 }
 
-/// The bodies of the node whose rule is running.
-pub trait InferBodies {
+/// What a rule may ask about the model around its node.
+pub trait Surroundings {
     /// Infers a body from facts about its inputs. Only the last call's faults are reported.
-    fn infer(&mut self, body: BodyIndex, inputs: &[Fact], reach: Reach) -> Result<BodyFacts, Stop>;
+    fn infer_body(
+        &mut self,
+        body: BodyIndex,
+        inputs: &[Fact],
+        reach: Reach,
+    ) -> Result<BodyFacts, Stop>;
 
     /// How many bodies enclose the node.
-    fn nesting(&self) -> usize;
+    fn nesting(&self) -> usize {
+        0
+    }
+
+    /// Whether `size` may be 0 in a run that succeeds.
+    fn can_be_zero(&mut self, _size: &Dim) -> bool {
+        true
+    }
 }
 
 /// For a node with no bodies, or whose bodies are not to be looked at.
 pub struct NoBodies;
 
-impl InferBodies for NoBodies {
-    fn infer(&mut self, _: BodyIndex, _: &[Fact], _: Reach) -> Result<BodyFacts, Stop> {
+impl Surroundings for NoBodies {
+    fn infer_body(&mut self, _: BodyIndex, _: &[Fact], _: Reach) -> Result<BodyFacts, Stop> {
         Err(Stop::Unknown)
-    }
-
-    fn nesting(&self) -> usize {
-        0
     }
 }
 
@@ -60,7 +68,7 @@ pub struct Infer<'a> {
     operands: Operands<'a>,
     pub(super) results: Facts,
     warnings: &'a mut Vec<Fault>,
-    bodies: &'a mut dyn InferBodies,
+    surroundings: &'a mut dyn Surroundings,
 }
 
 impl<'a> Deref for Infer<'a> {
@@ -143,12 +151,18 @@ impl Infer<'_> {
         inputs: &[Fact],
         reach: Reach,
     ) -> Result<BodyFacts, Stop> {
-        self.bodies.infer(body, inputs, reach)
+        self.surroundings.infer_body(body, inputs, reach)
+    }
+
+    /// Whether `size` may be 0 in a run that succeeds. Finding out can be costly, so ask only where
+    /// the answer changes a result.
+    pub fn can_be_zero(&mut self, size: &Dim) -> bool {
+        self.surroundings.can_be_zero(size)
     }
 
     /// How many bodies enclose the node. A rule that infers a body repeatedly bounds its work by it.
     pub fn nesting(&self) -> usize {
-        self.bodies.nesting()
+        self.surroundings.nesting()
     }
 }
 
@@ -157,12 +171,12 @@ pub fn apply_rule(
     op: &dyn Op,
     operands: Operands,
     result_count: usize,
-    bodies: &mut dyn InferBodies,
+    surroundings: &mut dyn Surroundings,
     warnings: &mut Vec<Fault>,
 ) -> Result<Facts, Fault> {
     let start = Fact::from(Type::unranked(operands.dtype(0).ok()));
     let mut cx =
-        Infer { operands, results: Facts::from_elem(start, result_count), warnings, bodies };
+        Infer { operands, results: Facts::from_elem(start, result_count), warnings, surroundings };
     if let Err(Stop::Fault(fault)) = op.infer(&mut cx) {
         return Err(fault);
     }

@@ -38,7 +38,7 @@ impl Reshape {
         entry: &Dim,
         axis: usize,
         input: Option<&[Dim]>,
-        has_rest: bool,
+        can_copy: &mut dyn FnMut(&Dim) -> bool,
     ) -> Result<Dim, Fault> {
         let copied = input.map(|shape| shape.get(axis));
         match (entry.as_int(), copied) {
@@ -53,7 +53,7 @@ impl Reshape {
             }
             // A symbolic entry copies too when it turns out to be 0. Without a -1 to make up for
             // that, the count is then wrong and the node fails.
-            (None, Some(Some(dim))) if has_rest && !vanishes_with(dim, entry) => {
+            (None, Some(Some(dim))) if !vanishes_with(dim, entry) && can_copy(entry) => {
                 Ok(entry + dim * (Dim::ONE - entry.minimum(&Dim::ONE)))
             }
             _ => Ok(entry.clone()),
@@ -145,11 +145,12 @@ impl Op for Reshape {
             )
             .into());
         };
+        let mut can_copy = |entry: &Dim| rest.is_some() && cx.can_be_zero(entry);
         let size = |(axis, entry)| {
             if rest == Some(axis) {
                 Ok(Dim::ONE)
             } else {
-                self.size_of(entry, axis, input, rest.is_some())
+                self.size_of(entry, axis, input, &mut can_copy)
             }
         };
         let mut shape: Vec<Dim> = target.iter().enumerate().map(size).try_collect()?;

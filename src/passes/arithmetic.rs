@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::matching::{
-    either_way, inner, is_wide_float, pair, scalar_like, scaling, under, unscaled,
+    either_way, inner, is_wide_float, pair, scalar_for, scalar_like, scaling, under, under_pair,
+    unscaled,
 };
 use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
@@ -39,11 +40,16 @@ fn subtract_instead(binary: View<Binary>, patch: &mut Patch) -> Rewrite {
     patch.replace(binary.result()).with(merged)
 }
 
+fn under_reciprocal(value: Value<'_>) -> Option<Value<'_>> {
+    let quotient =
+        || under_pair(value, Binary::Div).filter(|&[one, b]| scalar_for(one, b) == Some(1.0));
+    under(value, Unary::Reciprocal).or_else(|| Some(quotient()?[1]))
+}
+
 /// `a * (1 / b)` is `a / b`.
 fn divide_instead(product: View<Binary>, patch: &mut Patch) -> Rewrite {
-    let (a, b) = either_way(pair(product.node, Binary::Mul)?, |a, b| {
-        Some((a, under(b, Unary::Reciprocal)?))
-    })?;
+    let (a, b) =
+        either_way(pair(product.node, Binary::Mul)?, |a, b| Some((a, under_reciprocal(b)?)))?;
     patch.require(
         is_wide_float(a),
         "a narrow reciprocal may overflow where the quotient does not",

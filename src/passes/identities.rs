@@ -4,8 +4,8 @@ use super::matching::{either_way, is_all, pair, uniform};
 use crate::dim::Dim;
 use crate::ir::{Node, Value, View};
 use crate::ops::{
-    Binary, Cast, Concat, Dropout, Expand, Identity, Pad, Slice, Split, Tile, Transpose, Unary,
-    Where,
+    Binary, Cast, Concat, ConstantOfShape, Dropout, Expand, Gather, Identity, Pad, Recurrent,
+    Slice, Split, Tile, Transpose, Unary, Where,
 };
 use crate::rewrite::{Patch, Rewrite, Rules};
 
@@ -18,6 +18,7 @@ pub(super) fn identities() -> Rules {
         .on(drop_repeated_unary)
         .on(drop_decided_where)
         .on(drop_empty_parts)
+        .on(drop_zero_state)
         .on_any(drop_unmoved)
 }
 
@@ -145,4 +146,44 @@ fn moves_nothing(node: Node) -> bool {
         || node.view::<Expand>().is_some()
         || node.view::<Tile>().is_some()
         || node.view::<Identity>().is_none() && node.reshaped_operand().is_some()
+}
+
+/// A recurrent layer starts from zeros unless it is told otherwise.
+fn drop_zero_state(layer: View<Recurrent>, patch: &mut Patch) -> Rewrite {
+    const INITIAL_STATES: [usize; 2] = [5, 6];
+    let is_needless = |position: usize| {
+        INITIAL_STATES.contains(&position) && layer.node.operand(position).is_some_and(is_zeros)
+    };
+    INITIAL_STATES.into_iter().any(is_needless).then_some(())?;
+    let operands = layer
+        .node
+        .operands()
+        .enumerate()
+        .map(|(position, operand)| operand.filter(|_| !is_needless(position)).map(Value::id));
+    let mut operands: Vec<_> = operands.collect();
+    while operands.pop_if(|last| last.is_none()).is_some() {}
+    let simpler = patch.copy(layer.node, operands)?;
+    patch.replace_results(layer.node, simpler)
+}
+
+/// Whether `value` is zeros of some shape, which may be computed.
+fn is_zeros(value: Value) -> bool {
+    const MAX_MOVES: usize = 6;
+    let moves = |node: &Node| {
+        let is_part = node.view::<Slice>().is_some()
+            || node.view::<Split>().is_some()
+            || node.view::<Gather>().is_some();
+        is_part
+            || node.view::<Expand>().is_some()
+            || node.view::<Tile>().is_some()
+            || node.reshaped_operand().is_some()
+    };
+    let source = std::iter::successors(Some(value), |value| value.node().filter(moves)?.operand(0))
+        .take(MAX_MOVES)
+        .last()
+        .unwrap_or(value);
+    is_all(source, 0.0)
+        || source
+            .producer::<ConstantOfShape>()
+            .is_some_and(|filled| filled.value.to_floats().is_ok_and(|fill| fill == [0.0]))
 }

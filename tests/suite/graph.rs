@@ -225,3 +225,25 @@ fn a_variadic_result_may_be_left_out() {
     let mut module = model("graph (%x: f32[6]) -> (%y) { _, %y, _ = Split(%x) {num_outputs = 3} }");
     assert_eq!(compile(&mut module, &Options::default(), None).unwrap().plan.buffers[1].bytes, 8);
 }
+
+#[test]
+fn a_computed_target_copies_at_zero_only_in_a_model_that_can_run_there() {
+    let rows_of = |afterwards: &str| {
+        let module = model(&format!(
+            "graph (%x: f32[2,3,s,4], %other: f32[6,s,4]) -> (%y) {{
+               const %rest: s64[1] = [-1]
+               %inner = Shape(%x) {{start = 2}}  %target = Concat(%rest, %inner) {{axis = 0}}
+               %rows = Reshape(%x, %target)  %y = {afterwards}
+             }}"
+        ));
+        let shape = module.find_value("rows").unwrap().shape().unwrap().to_vec();
+        [0, 5].map(|size| {
+            shape
+                .iter()
+                .map(|dim| dim.substitute(&|_| Some(size.into())).as_int().unwrap())
+                .collect::<Vec<_>>()
+        })
+    };
+    assert_eq!(rows_of("Relu(%rows)"), [[0, 3, 4], [6, 5, 4]]);
+    assert_eq!(rows_of("Add(%rows, %other)"), [[6, 0, 4], [6, 5, 4]]);
+}

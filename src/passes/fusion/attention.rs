@@ -8,10 +8,10 @@ use crate::ir::{Value, ValueId, View};
 use crate::op::Param;
 use crate::ops::{
     Attention, Binary, Concat, ConstantOfShape, Expand, MatMul, ShapeOf, Softmax, SoftmaxKind,
-    Transpose,
+    Transpose, Where,
 };
 use crate::passes::arithmetic::MILD_FACTORS;
-use crate::passes::matching::{either_way, inner, scalar_like, under_pair, unscaled};
+use crate::passes::matching::{either_way, inner, scalar_for, scalar_like, under_pair, unscaled};
 use crate::rewrite::{Patch, Rewrite, Rules};
 use crate::types::{Permutation, same_dims};
 
@@ -28,6 +28,42 @@ pub fn attention() -> Rules {
     .on(keep_heads_together)
 }
 
+enum Mask<'m> {
+    Added(Value<'m>),
+    Filled(Hidden<'m>),
+}
+
+/// A Where that puts a number so low in place of scores that adding it to them would give the same.
+#[derive(Clone, Copy)]
+struct Hidden<'m> {
+    select: View<'m, Where>,
+    scores: Value<'m>,
+    fill: f64,
+}
+
+impl<'m> Hidden<'m> {
+    const HIGHEST_FILL: f64 = -1e30;
+
+    fn by(select: View<'m, Where>) -> Option<Self> {
+        either_way([select.operand(1), select.operand(2)], |scores, fill| {
+            Some(Self {
+                select,
+                scores,
+                fill: scalar_for(fill, scores).filter(|&fill| fill <= Self::HIGHEST_FILL)?,
+            })
+        })
+    }
+
+    fn as_addend(self, patch: &mut Patch) -> Option<ValueId> {
+        let zero = scalar_like(patch, self.scores, 0.0)?;
+        patch.copy_with(
+            self.select.node,
+            if self.select.operand(1) == self.scores { 1 } else { 2 },
+            zero,
+        )
+    }
+}
+
 /// `softmax(scale * q @ kᵀ + mask) @ v`, with the scale anywhere.
 fn fuse_attention(root: View<MatMul>, patch: &mut Patch) -> Rewrite {
     let softmax = inner::<Softmax>(root.input())
@@ -35,9 +71,13 @@ fn fuse_attention(root: View<MatMul>, patch: &mut Patch) -> Rewrite {
     let scores = |value| {
         Some(unscaled(value)).and_then(|(product, scale)| Some((inner::<MatMul>(product)?, scale)))
     };
-    let ((product, scale), mask) = match under_pair(softmax.input(), Binary::Add) {
-        Some(terms) => either_way(terms, |product, mask| Some((scores(product)?, Some(mask))))?,
-        None => (scores(softmax.input())?, None),
+    let hidden = inner::<Where>(softmax.input()).and_then(Hidden::by);
+    let ((product, scale), mask) = match (under_pair(softmax.input(), Binary::Add), hidden) {
+        (Some(terms), _) => {
+            either_way(terms, |product, mask| Some((scores(product)?, Some(Mask::Added(mask)))))?
+        }
+        (None, Some(hidden)) => (scores(hidden.scores)?, Some(Mask::Filled(hidden))),
+        (None, None) => (scores(softmax.input())?, None),
     };
     let ((queries, query_scale), (keys, key_scale), values) =
         (unscaled(product.operand(0)), unscaled(product.operand(1)), root.operand(1));
@@ -72,17 +112,21 @@ fn fuse_attention(root: View<MatMul>, patch: &mut Patch) -> Rewrite {
 /// Where a whole row is masked, a softmax gives NaN for -inf and equal weights for the lowest
 /// float, while the fused op gives zeros for both. So -inf is refused, and the lowest float is
 /// raised by one step, which changes no weight.
-fn fitted_mask(mask: Value, queries: Value, values: Value, patch: &mut Patch) -> Option<ValueId> {
-    let Some(lowest) = lowest_in_whole_row(mask).filter(|lowest| lowest.is_finite()) else {
+fn fitted_mask(mask: Mask, queries: Value, values: Value, patch: &mut Patch) -> Option<ValueId> {
+    let (mut fitted, lowest) = match mask {
+        Mask::Added(mask) => (mask.id(), lowest_in_whole_row(mask)),
+        Mask::Filled(hidden) => (hidden.as_addend(patch)?, Some(hidden.fill)),
+    };
+    let Some(lowest) = lowest.filter(|lowest| lowest.is_finite()) else {
         return patch.refuse("the mask may be -inf for a whole row");
     };
-    let mut fitted = mask.id();
+
     if lowest == f64::from(f32::MIN) {
-        let just_below_one = scalar_like(patch, mask, 1f32.next_down().into())?;
+        let just_below_one = scalar_like(patch, queries, 1f32.next_down().into())?;
         fitted = patch.emit(Binary::Mul, [fitted, just_below_one])?;
     }
     let lengths = [queries.shape()?[2].clone(), values.shape()?[2].clone()];
-    if mask.shape()?.last_chunk::<2>().is_some_and(|last| same_dims(last, &lengths)) {
+    if patch.shape(fitted)?.last_chunk::<2>().is_some_and(|last| same_dims(last, &lengths)) {
         return Some(fitted);
     }
     let lengths: Vec<ValueId> = [queries, values]
