@@ -8,6 +8,7 @@ mod dtype;
 mod embedding;
 mod graph;
 mod math;
+mod mutations;
 mod nn_ops;
 mod numpy;
 mod onnx;

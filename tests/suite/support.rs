@@ -54,3 +54,9 @@ pub fn assert_current(path: &str, text: &str) {
         std::fs::read_to_string(in_repository(path)).is_ok_and(|stored| stored == text);
     assert!(is_current, "{path} is out of date; run `UPDATE_DOCS=1 cargo test`");
 }
+
+/// Does `work` on a stack of 2 MiB, whatever `RUST_MIN_STACK` says.
+pub fn on_small_stack<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap();
+    thread.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload))
+}
