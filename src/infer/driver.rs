@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::calls::Calls;
 use super::declared::{self, name_unknown_dims, with_declared_quantization};
 use super::empty_sizes::EmptySizes;
 use super::equalities::{self, Equality};
@@ -15,16 +15,10 @@ use crate::diag::{Fault, Severity};
 use crate::dialect::registry_of;
 use crate::dim::Dim;
 use crate::fault;
-use crate::ir::{
-    Disorder, Function, GraphId, Import, MAX_NESTING, Module, Node, NodeId, OVERLOAD, OpName,
-    Value, ValueId,
-};
+use crate::ir::{Disorder, GraphId, Import, MAX_NESTING, Module, Node, NodeId, Value, ValueId};
 use crate::op::{BodyFacts, Effect, Facts, Op, Operands, Reach, Registry, Stop, Surroundings};
 use crate::ops::Call;
 use crate::types::{Fact, Type};
-
-/// Function calls stop being expanded once a module has this many nodes.
-const MAX_EXPANDED_NODES: usize = 2_000_000;
 
 /// A fault, and the node that has it.
 #[derive(Clone, Debug)]
@@ -83,12 +77,15 @@ fn infer_assuming(module: &mut Module, equalities: &[Equality]) -> Findings {
     let graphs: Vec<GraphId> = module.stored_graphs().iter().map(|graph| graph.id()).collect();
     let disorders: Vec<Disorder> =
         graphs.into_iter().flat_map(|graph| module.sort(graph)).collect();
-    let registry = registry_of(module).clone();
-    let mut driver = Driver::new(module, &registry);
+    let (registry, calls) = (registry_of(module).clone(), Calls::of(module));
+    let mut driver = Driver::new(module, &registry, calls);
     driver.empty_sizes = EmptySizes::asking();
     driver.infer_roots(equalities);
     while let Some(symbol) = driver.empty_sizes.question.take() {
-        let mut trial = Driver { stops_at_error: true, ..Driver::new(driver.module, &registry) };
+        let mut trial = Driver {
+            stops_at_error: true,
+            ..Driver::new(driver.module, &registry, Calls::default())
+        };
         trial.infer_roots(&[equalities, &[(symbol.clone(), Dim::ZERO)]].concat());
         let can_be_zero = !trial.has_error();
         driver.empty_sizes.answer(symbol, can_be_zero);
@@ -106,7 +103,8 @@ pub(crate) fn reinfer(
     registry: &Registry,
     node: NodeId,
 ) -> SmallVec<[ValueId; 2]> {
-    let mut driver = Driver::new(module, registry);
+    // Every call in it was expanded when it was first inferred.
+    let mut driver = Driver::new(module, registry, Calls::default());
     driver.nesting = driver.module.node(node).graph().ancestors().count() - 1;
     let facts = driver.infer_node(node);
     let results: SmallVec<[_; 2]> =
@@ -121,8 +119,8 @@ pub(crate) fn reinfer(
 
 /// Infers a node that was just added after all that it reads, and gives what is wrong with it.
 pub(crate) fn infer_added_node(module: &mut Module, node: NodeId) -> Vec<Finding> {
-    let registry = registry_of(module).clone();
-    let mut driver = Driver::new(module, &registry);
+    let (registry, calls) = (registry_of(module).clone(), Calls::of(module));
+    let mut driver = Driver::new(module, &registry, calls);
     driver.infer_and_store(node);
     driver.findings
 }
@@ -142,8 +140,7 @@ fn completed(value: Value, fact: Fact) -> Fact {
 struct Driver<'a> {
     module: &'a mut Module,
     registry: &'a Registry,
-    /// The functions of each name, found when the first call is.
-    functions: Option<FxHashMap<OpName, Vec<Function>>>,
+    calls: Calls,
     findings: Vec<Finding>,
     nesting: usize,
     empty_sizes: EmptySizes,
@@ -152,11 +149,11 @@ struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    fn new(module: &'a mut Module, registry: &'a Registry) -> Self {
+    fn new(module: &'a mut Module, registry: &'a Registry, calls: Calls) -> Self {
         Self {
             module,
             registry,
-            functions: None,
+            calls,
             findings: Vec::new(),
             nesting: 0,
             empty_sizes: EmptySizes::default(),
@@ -327,44 +324,9 @@ impl<'a> Driver<'a> {
     }
 
     fn expand_if_call(&mut self, id: NodeId) -> Result<(), Fault> {
-        let node = self.module.node(id);
-        if self.module.functions().is_empty() || node.bodies().len() > 0 {
-            return Ok(());
+        if let Some(function) = self.calls.admit(self.module.node(id))? {
+            self.module.expand_call(id, &function);
         }
-        let functions = self.functions.get_or_insert_with(|| {
-            let mut by_name: FxHashMap<OpName, Vec<Function>> = FxHashMap::default();
-            for function in self.module.functions() {
-                by_name.entry(function.name.clone()).or_default().push(function.clone());
-            }
-            by_name
-        });
-        let overload = node.metadata().get(OVERLOAD);
-        let is_called = |function: &&Function| {
-            self.module.graph(function.graph).metadata().get(OVERLOAD) == overload
-        };
-        let Some(function) =
-            functions.get(node.op_name()).and_then(|named| named.iter().find(is_called))
-        else {
-            return Ok(());
-        };
-
-        let inputs = self.module.graph(function.graph).inputs().len();
-        if node.operands().skip(inputs).flatten().next().is_some() {
-            return Err(fault!(
-                BodyInterface,
-                "is given {} operands, but its function has {inputs} inputs",
-                node.operands().len()
-            ));
-        }
-        if node.graph().ancestors().filter_map(|graph| graph.owner()).any(|call| {
-            call.op_name() == node.op_name() && call.metadata().get(OVERLOAD) == overload
-        }) {
-            return Err(fault!(PastLimit, "calls itself"));
-        }
-        if self.module.node_bound() > MAX_EXPANDED_NODES {
-            return Err(fault!(PastLimit, "expands to more than {MAX_EXPANDED_NODES} nodes"));
-        }
-        self.module.expand_call(id, function);
         Ok(())
     }
 }

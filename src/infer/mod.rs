@@ -1,5 +1,6 @@
 //! Type inference: decoding each node into its op, and applying that op's rule.
 
+mod calls;
 mod declared;
 mod driver;
 mod empty_sizes;

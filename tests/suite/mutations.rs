@@ -48,7 +48,8 @@ impl Corpus {
 
     pub fn of_repository() -> Self {
         let folders = ["docs", "examples", "tests/mutations", "tests/passes", "tests/tflite"];
-        let entries = folders.into_iter().flat_map(|name| fs::read_dir(in_repository(name)).unwrap());
+        let entries =
+            folders.into_iter().flat_map(|name| fs::read_dir(in_repository(name)).unwrap());
         let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
         paths.sort();
         Self::of(paths.into_iter().filter_map(|path| fs::read_to_string(path).ok()))
@@ -70,7 +71,8 @@ impl Corpus {
     fn mutate(&self, tokens: &mut Vec<String>, rng: &mut Rng) -> Option<()> {
         let is_dtype = |token: &str| DTYPES.split(' ').any(|dtype| dtype == token);
         let is_integer = |token: &str| token.parse::<i64>().is_ok();
-        let is_op = |token: &str| token.contains(char::is_uppercase) && !token.starts_with(['%', '"']);
+        let is_op =
+            |token: &str| token.contains(char::is_uppercase) && !token.starts_with(['%', '"']);
         let is_value = |token: &str| token.starts_with('%');
         match rng.u8(..20) {
             0..=5 => {
@@ -78,7 +80,8 @@ impl Corpus {
                 tokens[at] = one_of(NUMBERS, rng);
             }
             6 => {
-                let at = place(tokens, rng, |token| token.parse::<f64>().is_ok() && !is_integer(token))?;
+                let at =
+                    place(tokens, rng, |token| token.parse::<f64>().is_ok() && !is_integer(token))?;
                 tokens[at] = one_of(FLOATS, rng);
             }
             // A size changes wherever it stands, so that shapes still agree.
@@ -95,8 +98,12 @@ impl Corpus {
                 fill_constants(tokens);
             }
             11 => {
-                let (old, new) = (tokens[place(tokens, rng, is_dtype)?].clone(), one_of(DTYPES, rng));
-                tokens.iter_mut().filter(|token| **token == old).for_each(|token| token.clone_from(&new));
+                let (old, new) =
+                    (tokens[place(tokens, rng, is_dtype)?].clone(), one_of(DTYPES, rng));
+                tokens
+                    .iter_mut()
+                    .filter(|token| **token == old)
+                    .for_each(|token| token.clone_from(&new));
             }
             12 => {
                 let (at, other) = (place(tokens, rng, is_op)?, self.any(rng));
