@@ -31,6 +31,7 @@ pub use firmware::{Firmware, Placement};
 pub use optimize::{Optimized, PassChoice, optimize};
 pub use tiling::Tiled;
 
+use self::optimize::announce;
 use crate::compare;
 use crate::infer::Bindings;
 use crate::ir::Module;
@@ -81,7 +82,7 @@ pub struct Compiled {
 pub fn compile(
     module: &mut Module,
     options: &Options,
-    listener: Option<&mut dyn Listener>,
+    mut listener: Option<&mut dyn Listener>,
 ) -> Result<Compiled, CompileError> {
     let (mut options, is_for_firmware) =
         (options.clone(), firmware::is_wanted(module, &options.plan));
@@ -91,13 +92,17 @@ pub fn compile(
     let options = &options;
     let stock =
         is_for_firmware.then(|| firmware::stock_layout(module, &options.sizes)).transpose()?;
-    let (mut optimized, source) = optimize::rewrite(module, options, listener)?;
+    let (mut optimized, source) = optimize::rewrite(module, options, &mut listener)?;
     tidying::copy_constant_outputs(module);
     let may_rewrite = optimized.pinned.is_none() && options.rewriting.rewrite_limit.is_none();
     if is_for_firmware && may_rewrite && options.passes == PassChoice::default() {
         firmware::try_wider_kernels(module, &options.plan)?;
         optimized.recount(module);
     }
+    announce(
+        &mut listener,
+        if options.tiling.is_some() { "tiling and planning" } else { "planning" },
+    );
     let untiled = options
         .tiling
         .map(|limits| tiling::tile(module, &limits, &options.plan, &mut optimized))
@@ -110,7 +115,7 @@ pub fn compile(
         None => tile::plan_with_halved_gates(module, &options.plan)?,
     };
     let tiled = untiled.map(|untiled| untiled.against(module, &plan));
-    optimized.comparison = optimize::expect_agreement(source, module, options)?;
+    optimized.comparison = optimize::expect_agreement(source, module, options, &mut listener)?;
     let firmware =
         stock.map(|stock| firmware::store(module, &plan, &stock, &options.plan)).transpose()?;
     Ok(Compiled { optimized, halved_gates, tiled, plan, firmware })

@@ -80,18 +80,25 @@ impl Optimized {
 pub fn optimize(
     module: &mut Module,
     options: &Options,
-    listener: Option<&mut dyn Listener>,
+    mut listener: Option<&mut dyn Listener>,
 ) -> Result<Optimized, CompileError> {
-    let (optimized, source) = rewrite(module, options, listener)?;
-    Ok(Optimized { comparison: expect_agreement(source, module, options)?, ..optimized })
+    let (optimized, source) = rewrite(module, options, &mut listener)?;
+    let comparison = expect_agreement(source, module, options, &mut listener)?;
+    Ok(Optimized { comparison, ..optimized })
+}
+
+pub(super) fn announce(listener: &mut Option<&mut dyn Listener>, stage: &'static str) {
+    listener.iter_mut().for_each(|listener| listener.starting(stage));
 }
 
 pub(super) fn expect_agreement(
     source: Option<Module>,
     result: &Module,
     options: &Options,
+    listener: &mut Option<&mut dyn Listener>,
 ) -> Result<Option<Comparison>, CompileError> {
     let Some((source, options)) = source.zip(options.comparison.as_ref()) else { return Ok(None) };
+    announce(listener, "comparing");
     match compare(&source, result, options)? {
         comparison if comparison.agrees() => Ok(Some(comparison)),
         comparison => Err(CompileError::Differs(comparison)),
@@ -102,13 +109,14 @@ pub(super) fn expect_agreement(
 pub(super) fn rewrite(
     module: &mut Module,
     options: &Options,
-    listener: Option<&mut dyn Listener>,
+    listener: &mut Option<&mut dyn Listener>,
 ) -> Result<(Optimized, Option<Module>), CompileError> {
     let mut phase = options.passes.phase()?;
     phase.settings = options.rewriting.clone();
     let pinned = format::tflite::why_pinned(module);
     phase.retain(|_| pinned.is_none());
     let fixed_dims = options.sizes.apply(module)?;
+    announce(listener, "verifying");
     let warnings = verify(module).into_result()?;
     let (nodes_before, weight_bytes_before) = (computing_nodes(module), module.stored_bytes());
     #[cfg(feature = "pictures")]
@@ -117,7 +125,7 @@ pub(super) fn rewrite(
     if let Some(opset) = options.opset {
         upgrade(module, opset)?;
     }
-    let passes = phase.run_with(module, listener)?;
+    let passes = phase.run_with(module, listener.as_deref_mut().map(|listener| listener as _))?;
 
     tidying::drop_unused_functions(module);
     if !warnings.diagnostics.is_empty() || !fixed_dims.is_empty() {

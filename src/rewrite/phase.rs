@@ -52,6 +52,9 @@ impl fmt::Display for Event<'_> {
 
 /// Is told what a [`Phase`] does.
 pub trait Listener {
+    /// A pass is about to have a turn, or another stage of compiling begins, such as `planning`.
+    fn starting(&mut self, _stage: &'static str) {}
+
     /// The rewrite with this number, counted from 1, is about to be committed.
     fn rewriting(&mut self, _event: Event, _number: usize) {}
 
@@ -194,6 +197,7 @@ impl Phase {
             let (before, start) = (rewriter.rewrites, Instant::now());
             (rewriter.cursor, rewriter.pass, rewriter.turn) =
                 (cursors[index], pass.name(), rewriter.turn + 1);
+            rewriter.listener.iter_mut().for_each(|listener| listener.starting(pass.name()));
             pass.run(rewriter);
             cursors[index] = rewriter.cursor;
             statistics[index].rewrites += rewriter.rewrites - before;

@@ -7,6 +7,7 @@ use railgraph::verify::verify;
 use crate::console::{counted, print, wants_colour};
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
+use crate::progress;
 
 /// Report every structure, dtype and shape fault of a model
 #[derive(clap::Args)]
@@ -27,7 +28,9 @@ enum Style {
 
 impl Check {
     pub fn execute(self) -> Outcome {
-        let report = verify(self.model.load()?);
+        let module = self.model.load()?;
+        progress::stage("verifying");
+        let report = verify(module);
         let (file, errors) = (self.model.path.display().to_string(), report.errors().count());
         print(|output| match self.format {
             Style::Json => writeln!(output, "{}", serde_json::to_string_pretty(&report)?),

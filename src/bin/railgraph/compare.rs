@@ -9,6 +9,7 @@ use railgraph::verify::verify;
 use crate::console::print;
 use crate::failure::{Failure, Outcome};
 use crate::model::{ModelArgs, expect_valid, open};
+use crate::progress;
 use crate::tensors::InputArgs;
 
 /// Run two models on the same inputs, and say where they differ
@@ -58,6 +59,7 @@ impl Compare {
     pub fn execute(self) -> Outcome {
         let (first, second) = (self.first.load_valid()?, open(&self.second)?);
         expect_valid(&self.second, &verify(second))?;
+        progress::stage("comparing");
         let comparison = compare(first, second, &self.comparison.options(first)?)
             .map_err(|error| Failure::model(&self.first.path, error))?;
         print(|output| writeln!(output, "{comparison}"))?;

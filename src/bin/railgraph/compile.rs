@@ -12,6 +12,7 @@ use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::passes::PassArgs;
 use crate::planning::PlanArgs;
+use crate::progress;
 use crate::summary;
 
 /// Verify a model, simplify it, and plan its activations into one arena
@@ -59,6 +60,7 @@ impl Compile {
         };
         let compiled = self.passes.observe(path, |listener| compile(module, &options, listener))?;
         self.passes.report(path, module, &compiled.optimized)?;
+        progress::stage("writing");
         let mut staging = compiled
             .stage(module, &self.output)
             .map_err(|error| Failure::compiling(path, error))?;

@@ -4,9 +4,11 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 
 use crate::failure::{Failure, Outcome};
+use crate::progress;
 
 /// Writes a result to standard output. A reader that has gone away is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    progress::finish();
     let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut output).and_then(|()| output.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -18,7 +20,7 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
 
 /// Writes to standard error, where a failure could not be reported anyway.
 pub fn note(text: impl Display) {
-    io::stderr().write_all(text.to_string().as_bytes()).ok();
+    progress::suspend(|| io::stderr().write_all(text.to_string().as_bytes())).ok();
 }
 
 pub fn wants_colour(stream: &impl IsTerminal) -> bool {

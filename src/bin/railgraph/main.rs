@@ -14,6 +14,7 @@ mod opt;
 mod passes;
 mod plan;
 mod planning;
+mod progress;
 mod run;
 mod summary;
 mod tensors;
@@ -53,7 +54,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = Command::parse();
+    progress::start();
+    let outcome = match command {
         Command::Compile(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Opt(command) => command.execute(),
@@ -66,5 +69,6 @@ fn main() -> ExitCode {
         Command::Extract(command) => command.execute(),
         Command::Completions(command) => command.execute(Command::command()),
     };
+    progress::finish();
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

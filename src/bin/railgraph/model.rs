@@ -11,6 +11,7 @@ use railgraph::verify::verify;
 
 use crate::console::{counted, note, wants_colour};
 use crate::failure::{Failure, Outcome};
+use crate::progress;
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
@@ -75,12 +76,14 @@ impl ModelArgs {
     /// Reads the model, and goes on only if it has no errors.
     pub fn load_valid(&self) -> Outcome<&'static mut Module> {
         let module = self.load()?;
+        progress::stage("verifying");
         expect_valid(&self.path, &verify(module))?;
         Ok(module)
     }
 }
 
 pub fn open(path: &Path) -> Outcome<&'static mut Module> {
+    progress::stage("reading");
     // SAFETY: this process replaces files only by renaming, and the manual tells users not to
     // rewrite a model in place while a command reads it.
     Ok(Box::leak(Box::new(unsafe { format::load_mapped(path) }?)))

@@ -10,6 +10,7 @@ use crate::console::print;
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::passes::PassArgs;
+use crate::progress;
 use crate::summary;
 
 /// Simplify a model without changing its results
@@ -43,6 +44,7 @@ impl Opt {
         let optimized =
             self.passes.observe(path, |listener| optimize(module, &options, listener))?;
         self.passes.report(path, module, &optimized)?;
+        progress::stage("writing");
         format::save(module, output)?;
         print(|output| {
             summary::of_graph(&optimized, output)
@@ -52,6 +54,7 @@ impl Opt {
 }
 
 fn find_culprit(path: &Path, module: &Module, options: &Options) -> Outcome {
+    progress::stage("bisecting");
     match bisect(module, options).map_err(|error| Failure::compiling(path, error))? {
         None => print(|output| writeln!(output, "no rewrite changes the results")),
         Some(culprit) => {

@@ -13,6 +13,7 @@ use crate::compare::ComparisonArgs;
 use crate::console::{note, print};
 use crate::failure::{Failure, Outcome};
 use crate::model::{ModelArgs, expect_valid};
+use crate::progress;
 
 /// List the passes, in the order that they run
 #[derive(clap::Args)]
@@ -97,7 +98,10 @@ impl PassArgs {
         work: impl FnOnce(Option<&mut dyn Listener>) -> Result<T, CompileError>,
     ) -> Outcome<T> {
         let mut watcher = Watcher { arguments: self, said: BTreeSet::new() };
-        let is_wanted = self.print_after_each || self.rewrite_limit.is_some() || self.why.is_some();
+        let is_wanted = self.print_after_each
+            || self.rewrite_limit.is_some()
+            || self.why.is_some()
+            || progress::is_on();
         let outcome = work(is_wanted.then_some(&mut watcher as &mut dyn Listener));
         if let Some(name) = self.why.as_ref().filter(|_| watcher.said.is_empty()) {
             note(format_args!("no rule matched a node called {name:?}\n"));
@@ -157,6 +161,10 @@ impl Watcher<'_> {
 }
 
 impl Listener for Watcher<'_> {
+    fn starting(&mut self, stage: &'static str) {
+        progress::stage(stage);
+    }
+
     fn rewriting(&mut self, event: Event, number: usize) {
         self.explain(event, "rewritten");
         if self.arguments.rewrite_limit == Some(number) {

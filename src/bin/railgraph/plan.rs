@@ -14,6 +14,7 @@ use crate::console::{note, print};
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::planning::PlanArgs;
+use crate::progress;
 use crate::summary;
 
 /// Plan a model as it is, or plain buffer lifetimes from a CSV file
@@ -42,6 +43,7 @@ impl Plan {
     }
 
     fn save(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+        progress::stage("writing");
         let mut staging = Staging::new();
         staging.add_file(&self.output, write)?;
         Ok(staging.commit()?)
@@ -74,6 +76,7 @@ impl Plan {
             defaults.apply(module).map_err(|error| Failure::file(&self.model.path, error))?;
             infer(module);
         }
+        progress::stage("planning");
         let plan = plan::plan(module, &options)
             .map_err(|error| Failure::compiling(&self.model.path, error.into()))?;
         self.save(|output| write(module, &plan, output))?;
@@ -93,6 +96,7 @@ impl Plan {
         }
         let contents = fs::read(path).map_err(|error| Failure::file(path, error))?;
         let table = BufferTable::parse(&contents).map_err(|error| Failure::file(path, error))?;
+        progress::stage("packing");
         let packing = pack::pack(&table.buffers, &self.plan.packing())
             .map_err(|error| Failure::model(path, explain(&table, &error)))?;
         pack::check(&table.buffers, &packing.offsets, packing.arena_size)

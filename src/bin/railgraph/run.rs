@@ -13,6 +13,7 @@ use crate::console::print;
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::planning::PlanArgs;
+use crate::progress;
 use crate::tensors::InputArgs;
 
 /// Run a model in the reference interpreter
@@ -52,6 +53,7 @@ impl Run {
         let inputs = self.inputs.read(module)?;
         let layout =
             if self.arena { self.plan_for(module, &inputs)? } else { ArenaLayout::default() };
+        progress::stage("running");
         let mut trace = Trace::default();
         let outputs = Interpreter::new(module).and_then(|interpreter| {
             let (mut interpreter, is_traced) =
