@@ -90,6 +90,7 @@ impl Module {
             definition: Definition::Undefined,
             graph,
             uses: SmallVec::new(),
+            output_uses: 0,
             declared: None,
             fact: Fact::default(),
             metadata: Attributes::new(),
@@ -203,8 +204,14 @@ impl Module {
         self.nodes[node].operands[position] = self.record_use(node, position, value);
     }
 
+    fn holds_outputs(&self, node: NodeId) -> bool {
+        // A new node records its uses before it is stored.
+        node.index() < self.node_bound() && self.graphs[self.nodes[node].graph].exit == node
+    }
+
     fn record_use(&mut self, node: NodeId, slot: usize, value: Option<ValueId>) -> Operand {
         let Some(value) = value else { return Operand::ABSENT };
+        self.values[value].output_uses += u32::from(self.holds_outputs(node));
         let uses = &mut self.values[value].uses;
         uses.push(UseData { node, slot: slot as u32 });
         Operand::new(value, uses.len() - 1)
@@ -212,9 +219,9 @@ impl Module {
 
     fn forget_use(&mut self, operand: Operand) {
         let Some(value) = operand.value() else { return };
-        let uses = &mut self.values[value].uses;
-        uses.swap_remove(operand.use_index as usize);
-        if let Some(moved) = uses.get(operand.use_index as usize) {
+        let forgotten = self.values[value].uses.swap_remove(operand.use_index as usize);
+        self.values[value].output_uses -= u32::from(self.holds_outputs(forgotten.node));
+        if let Some(moved) = self.values[value].uses.get(operand.use_index as usize) {
             self.nodes[moved.node].operands[moved.slot as usize].use_index = operand.use_index;
         }
     }

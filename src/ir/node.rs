@@ -207,7 +207,7 @@ impl<'m> Node<'m> {
         let (operand, result) = (self.operand(0)?, self.result(0)?);
         let is_alike = result.dtype() == operand.dtype()
             && result.ty().quantization() == operand.ty().quantization();
-        let is_view = self.results().flatten().count() == 1
+        let is_view = self.results().flatten().nth(1).is_none()
             && is_alike
             && self.memory() == Memory::view_from(0);
         (is_view && (self.op()?.keeps_count() || result.ty().has_count_of(operand.ty())))

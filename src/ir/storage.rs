@@ -104,6 +104,8 @@ pub(super) struct ValueData {
     pub definition: Definition,
     pub graph: GraphId,
     pub uses: SmallVec<[UseData; 2]>,
+    /// How many of the uses are as a graph's output.
+    pub output_uses: u32,
     pub declared: Option<Arc<Type>>,
     pub fact: Fact,
     pub metadata: Attributes,

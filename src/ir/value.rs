@@ -112,7 +112,7 @@ impl<'m> Value<'m> {
 
     /// Whether any graph gives the value as an output.
     pub fn is_output(self) -> bool {
-        self.uses().any(|found| matches!(found, Use::Output(..)))
+        self.data().output_uses > 0
     }
 
     /// Every read of the value, those inside bodies included, in no particular order.

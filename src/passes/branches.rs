@@ -3,10 +3,14 @@
 use super::targets::reshape_to;
 use crate::attribute::Attribute;
 use crate::dim::Dim;
-use crate::ir::{Definition, Use, Value, View};
+use crate::ir::{Definition, Graph, Use, Value, View};
 use crate::op::Effect;
 use crate::ops::{Compare, If, ShapeOf, Size, Unary};
 use crate::rewrite::{Patch, Rewrite, Rules};
+
+/// Branches with more nodes than this move only into ones that are not much smaller. Otherwise a
+/// chain of Ifs would have all its nodes moved again at each link.
+const FREELY_MOVED_NODES: usize = 128;
 
 pub(super) fn fold_branches() -> Rules {
     Rules::new("fold-branches", "Replaces an If with a constant condition by its branch, and joins Ifs that have one condition.")
@@ -75,6 +79,11 @@ fn join_branches(later: View<If>, patch: &mut Patch) -> Rewrite {
     let earlier =
         sources.filter(|earlier| earlier.input() == later.input()).find(is_read_only_inside)?;
     patch.require(earlier.node.effect() == Effect::Pure, "the earlier If has effects")?;
+    let size = |branch: View<If>| branch.node.bodies().map(Graph::node_count).sum::<usize>();
+    patch.require(
+        size(earlier) <= FREELY_MOVED_NODES.max(8 * size(later)),
+        "the earlier If is much the larger one",
+    )?;
     patch.prepend(earlier.node.body(earlier.then_branch)?, later.node.body(later.then_branch)?)?;
     patch.prepend(earlier.node.body(earlier.else_branch)?, later.node.body(later.else_branch)?)
 }

@@ -3,10 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::{Definition, Graph, Value, ValueId};
+use crate::ir::{Definition, Graph, GraphId, Value, ValueId};
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter};
 use crate::tensor::Tensor;
 
@@ -18,6 +18,7 @@ const MAX_CANDIDATES: usize = 16;
 pub(super) struct ShareConstants {
     /// The values from this index on have not been looked at.
     next: usize,
+    roots: FxHashSet<GraphId>,
     /// For each dtype and shape, a constant that has not been sampled because it is the only one.
     alone: FxHashMap<u64, Option<ValueId>>,
     by_sample: FxHashMap<u64, SmallVec<[ValueId; 2]>>,
@@ -33,6 +34,9 @@ impl Pass for ShareConstants {
     }
 
     fn run(&mut self, rewriter: &mut Rewriter) {
+        if self.next == 0 {
+            self.roots = rewriter.module().roots().map(Graph::id).collect();
+        }
         while self.next < rewriter.module().value_bound() {
             let id = ValueId::from_index(self.next);
             self.next += 1;
@@ -53,14 +57,12 @@ impl Pass for ShareConstants {
 impl ShareConstants {
     fn share(&mut self, id: ValueId, rewriter: &mut Rewriter) {
         let module = rewriter.module();
-        let Some((tensor, root)) = shareable(module.value(id)).zip(root_of(module.value(id)))
-        else {
-            return;
-        };
-        let (candidates, root) =
-            (self.by_sample.entry(tensor.sample_hash()).or_default(), root.id());
+        let (value, root) = (module.value(id), outermost(module.value(id)).id());
+        let Some(tensor) = shareable(value).filter(|_| self.roots.contains(&root)) else { return };
+        let candidates = self.by_sample.entry(tensor.sample_hash()).or_default();
         candidates.retain(|candidate| !module.value(*candidate).is_erased());
-        let is_shared = candidates.iter().rev().take(MAX_CANDIDATES).any(|&other| {
+        candidates.drain(..candidates.len().saturating_sub(MAX_CANDIDATES));
+        let is_shared = candidates.iter().rev().any(|&other| {
             rewriter.attempt_in("share_equal_constants", root, |patch| {
                 share_equal_constants(patch.module().value(id), patch.module().value(other), patch)
             })
@@ -76,16 +78,15 @@ fn shareable(value: Value<'_>) -> Option<&Tensor> {
     }
 }
 
-/// The root that holds `value`, unless that is in a function or in a copy of one.
-fn root_of(value: Value<'_>) -> Option<Graph<'_>> {
-    let outermost =
-        value.graph().ancestors().find(|graph| graph.owner().is_none() || graph.is_expansion())?;
-    outermost.module().roots().find(|root| *root == outermost)
+/// The root, the function or the copy of a function that holds `value`.
+fn outermost(value: Value<'_>) -> Graph<'_> {
+    let is_outermost = |graph: &Graph| graph.owner().is_none() || graph.is_expansion();
+    value.graph().ancestors().find(is_outermost).unwrap_or(value.graph())
 }
 
 fn share_equal_constants(later: Value, earlier: Value, patch: &mut Patch) -> Rewrite {
     let tensor = shareable(later)?;
-    if root_of(earlier)? != patch.graph()
+    if outermost(earlier) != patch.graph()
         || later.ty() != earlier.ty()
         || tensor != shareable(earlier)?
     {

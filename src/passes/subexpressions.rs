@@ -39,7 +39,8 @@ impl Pass for CommonSubexpressions {
             }
             let twins = self.seen.entry(fingerprint(node)).or_default();
             twins.retain(|twin| *twin != id && !rewriter.module().node(*twin).is_erased());
-            for &twin in twins.iter().rev().take(MAX_CANDIDATES) {
+            twins.drain(..twins.len().saturating_sub(MAX_CANDIDATES));
+            for &twin in twins.iter().rev() {
                 rewriter.attempt("merge_equal_nodes", id, |node, patch| {
                     merge_equal_nodes(node, patch.module().node(twin), patch)
                 });

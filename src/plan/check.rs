@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::overlap::reads_before_overwriting;
 use super::sizes::{byte_offset, fits_over};
@@ -48,9 +48,9 @@ pub fn check(module: &Module, plan: &Plan) -> Result<(), PlanFault> {
         .for_each(|value| replay.places[value.index()] = Place::Elsewhere);
     plan.buffers.iter().for_each(|buffer| replay.places[buffer.value.index()] = Place::In(buffer));
     replay.graph(module.main())?;
-    let kept =
-        module.main().inputs().filter(|input| !plan.overwritten_inputs.contains(&input.id()));
-    kept.into_iter().try_for_each(|input| replay.read(input, None))
+    let overwritten: FxHashSet<_> = plan.overwritten_inputs.iter().collect();
+    let mut kept = module.main().inputs().filter(|input| !overwritten.contains(&input.id()));
+    kept.try_for_each(|input| replay.read(input, None))
 }
 
 #[derive(Clone, Copy)]

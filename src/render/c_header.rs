@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan_json::qualified_name;
 use crate::ir::{Module, Value, ValueId};
@@ -64,6 +64,7 @@ fn write_interface(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::
         .filter(|buffer| is_interface(module.value(buffer.value)))
         .map(|buffer| (buffer.value, buffer))
         .collect();
+    let overwritten: FxHashSet<_> = plan.overwritten_inputs.iter().collect();
     let inputs =
         module.main().inputs().enumerate().map(|(position, input)| ("INPUT", position, input));
     let outputs =
@@ -84,7 +85,7 @@ fn write_interface(module: &Module, plan: &Plan, output: &mut dyn Write) -> io::
             writeln!(
                 output,
                 "{prefix}_OVERWRITTEN {}",
-                u8::from(plan.overwritten_inputs.contains(&value.id()))
+                u8::from(overwritten.contains(&value.id()))
             )?;
         }
     }

@@ -11,6 +11,7 @@ use crate::ir::{Graph, Node, Value};
 
 /// An excerpt leaves out the operands past this many, except those at fault.
 const SHOWN_OPERANDS: usize = 8;
+const SHOWN_ATTRIBUTES: usize = 16;
 
 pub(super) fn value_name(value: Value) -> String {
     format!("%{}", value.name().escape_debug())
@@ -95,17 +96,16 @@ fn excerpt(node: Node, blamed: &[Blame]) -> Excerpt {
         marks: Vec::new(),
     };
     let blames_of = |position| blamed.iter().filter(move |blame| blame.operand == position);
-    for (position, operand) in node.operands().enumerate() {
-        let is_shown = position < SHOWN_OPERANDS || blames_of(position).next().is_some();
-        if position > 0 && (is_shown || position == SHOWN_OPERANDS) {
-            line.text.push_str(if is_shown { ", " } else { ", ..." });
-        }
-        match operand {
-            Some(value) if is_shown => {
-                line.push_operand(value, &blames_of(position).map(|blame| blame.axis).collect_vec())
-            }
-            None if is_shown => line.text.push('_'),
-            _ => {}
+    let (count, blamed_positions) =
+        (node.operands().len(), blamed.iter().map(|blame| blame.operand));
+    let positions = (0..=SHOWN_OPERANDS).chain(blamed_positions).sorted().dedup();
+    for position in positions.take_while(|&position| position < count) {
+        let axes = blames_of(position).map(|blame| blame.axis).collect_vec();
+        line.text.push_str(if position > 0 { ", " } else { "" });
+        match node.operand(position) {
+            _ if position == SHOWN_OPERANDS && axes.is_empty() => line.text.push_str("..."),
+            Some(value) => line.push_operand(value, &axes),
+            None => line.text.push('_'),
         }
     }
     line.text.push(')');
@@ -113,7 +113,9 @@ fn excerpt(node: Node, blamed: &[Blame]) -> Excerpt {
         let attributes = node
             .attributes()
             .iter()
-            .map(|(name, value)| format!("{} = {value}", name.escape_debug()));
+            .take(SHOWN_ATTRIBUTES)
+            .map(|(name, value)| format!("{} = {value}", name.escape_debug()))
+            .chain((node.attributes().len() > SHOWN_ATTRIBUTES).then(|| "...".into()));
         write!(line.text, " {{{}}}", attributes.format(", ")).ok();
     }
     line

@@ -34,19 +34,15 @@ impl<'m> Part<'m> {
     pub fn of(value: Value<'m>) -> Option<Self> {
         let (node, source) = (value.node()?, value.node()?.operand(0)?);
         if let Some(split) = node.view::<Split>() {
+            (node.results().len() <= MAX_SIBLINGS).then_some(())?;
             let axis = node.typed().operands().axis(0, split.axis).ok()?;
             let size = |part: Option<Value>| part?.shape()?[axis].as_usize();
             let start = node
                 .results()
-                .take(MAX_SIBLINGS)
                 .take_while(|part| *part != Some(value))
                 .map(size)
                 .sum::<Option<usize>>()?;
-            return (node.results().len() <= MAX_SIBLINGS).then_some(Self {
-                source,
-                axis,
-                range: start..start + size(Some(value))?,
-            });
+            return Some(Self { source, axis, range: start..start + size(Some(value))? });
         }
         let slices = node.view::<Slice>()?.resolve(&node.typed().operands()).ok()?;
         let cut = slices
