@@ -166,6 +166,8 @@ impl Infer<'_> {
     }
 }
 
+const MAX_TYPE_NESTING: usize = 32;
+
 /// Applies the type rule of `op`, and checks that the shapes it gives can exist.
 pub fn apply_rule(
     op: &dyn Op,
@@ -185,6 +187,12 @@ pub fn apply_rule(
         if let Some(axis) = shape.iter().position(|dim| dim.as_int().is_some_and(|size| size < 0)) {
             return Err(fault!(NegativeSize, "would give axis {axis} the size {}", shape[axis]));
         }
+    }
+    let is_too_deep = |fact: &Fact| {
+        std::iter::successors(Some(&fact.ty), |ty| ty.element()).nth(MAX_TYPE_NESTING).is_some()
+    };
+    if cx.results.iter().any(is_too_deep) {
+        return Err(fault!(PastLimit, "would nest types more than {MAX_TYPE_NESTING} deep"));
     }
     Ok(cx.results)
 }

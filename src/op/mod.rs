@@ -26,6 +26,7 @@ pub(crate) use evaluation::overflows_narrow_float;
 pub use inference::{BodyFacts, Infer, Inferred, NoBodies, Reach, Surroundings, apply_rule};
 pub use operands::{MAX_RANK, Operands, Param, Source, Stop, axis_within};
 pub use registry::Registry;
+pub(crate) use run::computed_count;
 pub use run::{Data, Machine, Ran, Run, RunError, evaluate, run_kernel};
 pub use semantics::{Effect, Facts, Memory, Op, Typed};
 pub use signature::{Arity, AttributeSpec, Port, PortType, Signature, TypeClass};

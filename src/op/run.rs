@@ -9,7 +9,7 @@ use crate::attribute::BodyIndex;
 use crate::diag::Fault;
 use crate::dtype::{DataType, Scalar, UnexpectedDataType};
 use crate::region::ExpectError;
-use crate::tensor::{Tensor, TensorError};
+use crate::tensor::{Tensor, TensorError, element_count};
 use crate::types::{Datum, Fact, Sizes};
 
 /// How a kernel ends.
@@ -193,6 +193,14 @@ fn with_facts<T>(operands: &[Option<&Datum>], read: impl FnOnce(Operands) -> T) 
     read(Operands::new(&facts))
 }
 
+/// The elements of a result of this shape, unless they are more than a kernel may make.
+pub(crate) fn computed_count(shape: &[usize]) -> Result<usize, RunError> {
+    const MOST_ELEMENTS: usize = 1 << 30;
+    let too_many = || format!("a result of shape {shape:?}, past {MOST_ELEMENTS} elements");
+    let count = element_count(shape).ok().filter(|&count| count <= MOST_ELEMENTS);
+    count.ok_or_else(|| RunError::Unsupported(too_many()))
+}
+
 /// Runs the kernel of `op`, whose type rule gave `types` for these very operands.
 pub fn run_kernel<'a>(
     op: &dyn Op,
@@ -215,5 +223,8 @@ pub fn evaluate(
     let types = with_facts(operands, |facts| {
         apply_rule(op, facts, result_count, &mut NoBodies, &mut Vec::new())
     })?;
+    for shape in types.iter().filter_map(|fact| fact.ty.sizes()) {
+        computed_count(&shape)?;
+    }
     run_kernel(op, operands, &types, machine.map(|machine| machine as &mut dyn Machine))
 }

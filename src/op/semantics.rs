@@ -59,6 +59,15 @@ pub trait Op: Any + Debug + Send + Sync {
         Some(Dim::ZERO)
     }
 
+    /// About how many steps the kernel takes, where that can be many for each element that it reads
+    /// or writes. Folding leaves alone a node that takes too many, or an unknown number.
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        match self.core() {
+            Some(core) => core.steps(node),
+            None => self.multiplications(node)?.as_usize(),
+        }
+    }
+
     /// The op that this one wraps with an activation or with quantized arithmetic. The two have the
     /// same operands and shapes, and each element of a result depends on the same elements.
     fn core(&self) -> Option<&dyn Op> {
@@ -159,6 +168,11 @@ impl<'a> Typed<'a> {
     /// The fact of a result that is present.
     pub fn result(&self, index: usize) -> Option<&'a Fact> {
         *self.results.get(index)?
+    }
+
+    /// The elements of the first result, times `factor`.
+    pub(crate) fn steps_per_element(&self, factor: usize) -> Option<usize> {
+        self.result(0)?.ty.element_count()?.checked_mul(factor)
     }
 
     /// A result's dims, if its rank is known.

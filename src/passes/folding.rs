@@ -17,8 +17,8 @@ const NODE_BYTES: u64 = 128;
 const ALLOWANCE_BYTES: u64 = 32 << 10;
 /// and this many thousandths of its weights.
 const ALLOWANCE_PER_MILLE: u64 = 20;
-/// No fold does more multiplications than this, which takes about a second.
-const MAX_MULTIPLICATIONS: usize = 1 << 32;
+/// No fold takes more steps than this, such as multiplications, which lasts some seconds.
+const MAX_STEPS: usize = 1 << 32;
 
 pub(super) fn fold_constants() -> Rules {
     Rules::new("fold-constants", "Replaces a result that is the same in every run by a constant, if that takes no more room.")
@@ -73,9 +73,7 @@ fn is_foldable(node: Node) -> bool {
     let Some(op) = node.op().filter(|op| op.may_fold() && node.bodies().len() == 0) else {
         return false;
     };
-    op.multiplications(&node.typed())
-        .and_then(|count| count.as_usize())
-        .is_some_and(|count| count <= MAX_MULTIPLICATIONS)
+    op.steps(&node.typed()).is_some_and(|steps| steps <= MAX_STEPS)
 }
 
 fn bytes_of(value: Value) -> Option<u64> {

@@ -99,6 +99,7 @@ impl<'m> Strand<'m> {
                 }
             }
             for region in regions {
+                (!region.is_empty()).then_some(())?;
                 let cut =
                     Cut { operands, result_count, result, sizes: value.ty().sizes()?, region };
                 let piece = op.unwrapped().piece(&cut)?;

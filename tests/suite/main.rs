@@ -7,6 +7,7 @@ mod docs;
 mod dtype;
 mod embedding;
 mod graph;
+mod limits;
 mod math;
 mod mutations;
 mod nn_ops;

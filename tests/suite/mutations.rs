@@ -74,7 +74,7 @@ impl Corpus {
         let is_op =
             |token: &str| token.contains(char::is_uppercase) && !token.starts_with(['%', '"']);
         let is_value = |token: &str| token.starts_with('%');
-        match rng.u8(..20) {
+        match rng.u8(..21) {
             0..=5 => {
                 let at = place(tokens, rng, is_integer)?;
                 tokens[at] = one_of(NUMBERS, rng);
@@ -93,6 +93,17 @@ impl Corpus {
                 for at in dims.into_iter().filter(|_| everywhere || rng.bool()) {
                     if tokens[at] == old {
                         tokens[at].clone_from(&new);
+                    }
+                }
+                fill_constants(tokens);
+            }
+            // No element, and yet an enormous size.
+            20 => {
+                let dims = dim_places(tokens, is_dtype);
+                let old = [*rng.choice(&dims)?, *rng.choice(&dims)?].map(|at| tokens[at].clone());
+                for at in dims {
+                    if let Some(which) = old.iter().position(|old| *old == tokens[at]) {
+                        tokens[at] = ["0", "1099511627776"][which].into();
                     }
                 }
                 fill_constants(tokens);

@@ -164,7 +164,7 @@ fn kernels_refuse_what_has_no_result() {
         ("Pow", &["s32[1] [0]", "s32[1] [-1]"], "by zero"),
         ("GatherND", &["s32[1] [1]", "s64[1] [1]"], "index 1"),
         ("ArgMax", &["s32[0] []"], "no element"),
-        ("Range", &["s64[] [0]", "s64[] [4000000000000000000]", "s64[] [1]"], "memory"),
+        ("Range", &["s64[] [0]", "s64[] [4000000000000000000]", "s64[] [1]"], "past 1073741824"),
     ] {
         let error = interp::run(&mut node(op, operands, ""), Vec::new()).unwrap_err();
         let causes =

@@ -7,11 +7,11 @@ use super::{Window, channels_first_input, channels_first_shape, feature_map, giv
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError, Typed};
 use crate::ops::support::{
     Real, for_each_chunk, shape_or_unknown, values, with_real, zero_if_empty, zeroed,
 };
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, element_count};
 use crate::types::Layout;
 
 /// What a pool makes of a window.
@@ -182,6 +182,10 @@ impl Op for Pool {
     /// Runtimes also disagree about the divisor of a window that `ceil_mode` adds.
     fn may_fold(&self) -> bool {
         self.window.is_portable() && (self.kind == PoolKind::Max || !self.window.ceil_mode)
+    }
+
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        node.steps_per_element(element_count(&self.window.kernel).ok()?)
     }
 
     fn piece(&self, cut: &Cut) -> Option<Piece> {

@@ -159,6 +159,7 @@ impl Sweep {
 
     /// The runs of the windows in `outputs`. Each window meets its taps in order.
     pub fn runs(&self, outputs: Range<usize>) -> Result<Vec<TapRun>, TensorError> {
+        const MOST_RUNS: usize = 1 << 24;
         let mut runs = Vec::new();
         let Some((last, outer)) = self.tracks.split_last().filter(|_| !outputs.is_empty()) else {
             return Ok(runs);
@@ -170,9 +171,12 @@ impl Sweep {
             let first_tap = last.taps_within(windows.end - 1, last.unpadded()).start;
             let taps = first_tap..last.taps_within(windows.start, last.unpadded()).end;
             for (outer_tap, input_row) in rows_met(outer, row) {
-                runs.try_reserve(taps.len()).map_err(|_| {
-                    TensorError::OutOfMemory((runs.len() + taps.len()) * size_of::<TapRun>())
-                })?;
+                let count = runs.len().saturating_add(taps.len());
+                if count > MOST_RUNS || runs.try_reserve(taps.len()).is_err() {
+                    return Err(TensorError::OutOfMemory(
+                        count.saturating_mul(size_of::<TapRun>()),
+                    ));
+                }
                 runs.extend(taps.clone().filter_map(|tap| {
                     let offset = tap * last.dilation;
                     let met = steps_within(offset, last.stride, windows.clone(), last.unpadded());

@@ -3,7 +3,7 @@
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Ran, Run, RunError};
+use crate::op::{Infer, Inferred, Op, Ran, Run, RunError, Typed};
 use crate::ops::lanes::expect_single;
 use crate::ops::support::{agreed, expect_shape, optional_values};
 use crate::tensor::Tensor;
@@ -83,5 +83,10 @@ impl Op for NonMaxSuppression {
             );
         }
         cx.set(0, Tensor::new([rows.len() / 3, 3], rows)?)
+    }
+
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        let scores = node.operands().ty(1).ok()?;
+        scores.element_count()?.checked_mul(scores.shape()?.last()?.as_usize()?)
     }
 }

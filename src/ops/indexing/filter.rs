@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use crate::dim::Dim;
 use crate::dtype::{ByteString, Complex, DataType};
-use crate::op::{Infer, Inferred, Op, Ran, Run, axis_within};
+use crate::op::{Infer, Inferred, Op, Ran, Run, axis_within, computed_count};
 use crate::ops::lanes::{index_within, take_along};
 use crate::ops::wide::map_with;
-use crate::tensor::{Tensor, TensorError};
+use crate::tensor::{Tensor, TensorError, reserved};
 
 /// The flat positions of the elements that are not zero, false or empty.
 fn true_places(tensor: &Tensor) -> Result<Vec<usize>, TensorError> {
@@ -45,8 +45,10 @@ impl Op for NonZero {
         let row = |(&size, stride): (&usize, isize)| {
             places.iter().map(move |place| (place / stride as usize % size) as i64)
         };
-        let indices = input.shape().iter().zip(input.strides()).flat_map(row).collect();
-        cx.set(0, Tensor::new([input.rank(), places.len()], indices)?)
+        let shape = [input.rank(), places.len()];
+        let mut indices = reserved(computed_count(&shape)?)?;
+        indices.extend(input.shape().iter().zip(input.strides()).flat_map(row));
+        cx.set(0, Tensor::new(shape, indices)?)
     }
 }
 

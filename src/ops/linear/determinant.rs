@@ -1,6 +1,6 @@
 //! Determinants.
 
-use crate::op::{Infer, Inferred, Op, Ran, Run};
+use crate::op::{Infer, Inferred, Op, Ran, Run, Typed};
 use crate::ops::support::{agreed, zeroed};
 
 /// The determinant of each square matrix in the last two axes.
@@ -47,5 +47,9 @@ impl Op for Determinant {
             *slot = eliminate(&mut elements[index * size * size..][..size * size], size);
         }
         cx.set_elements(0, determinants)
+    }
+
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        node.steps_per_element(node.operands().shape(0).ok()?.last()?.as_usize()?.checked_pow(3)?)
     }
 }

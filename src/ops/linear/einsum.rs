@@ -187,6 +187,11 @@ impl Op for Einsum {
     }
 
     /// With more than two operands, the count depends on the order that a runtime chooses.
+    /// More operands can give a small result through enormous products.
+    fn may_fold(&self) -> bool {
+        self.operands.len() <= 2
+    }
+
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         match self.operands.len() {
             1 => Some(Dim::ZERO),

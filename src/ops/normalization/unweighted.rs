@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::op::{Infer, Inferred, Op, Operands, Param, Ran, Run, Stop};
+use crate::op::{Infer, Inferred, Op, Operands, Param, Ran, Run, Stop, Typed};
 use crate::ops::lanes::{Lanes, input_and_axis};
 use crate::ops::support::{give, zero_if_empty};
 use crate::tensor::Tensor;
@@ -70,6 +70,10 @@ impl Op for LocalResponseNorm {
                 *value /= (bias + alpha * sum / self.size as f64).powf(beta);
             }
         })
+    }
+
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        node.steps_per_element(self.size)
     }
 }
 

@@ -7,7 +7,9 @@ use num_complex::Complex64;
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Operands, Param, Ran, Run, RunError, Stop, axis_within};
+use crate::op::{
+    Infer, Inferred, Op, Operands, Param, Ran, Run, RunError, Stop, Typed, axis_within,
+};
 use crate::ops::lanes::Lanes;
 use crate::ops::support::{expect_shape, known_of, optional_values, zero_if_empty, zeroed};
 use crate::tensor::{TensorError, reserved};
@@ -157,6 +159,11 @@ impl Op for Dft {
             cx.set_elements(0, output)
         })
     }
+
+    /// A length that is prime takes this many.
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        node.steps_per_element(self.geometry(&node.operands()).ok()?.1.as_usize()?)
+    }
 }
 
 impl Stft {
@@ -209,5 +216,10 @@ impl Op for Stft {
             }
             cx.set_elements(0, output)
         })
+    }
+
+    fn steps(&self, node: &Typed) -> Option<usize> {
+        let [_, length] = Self::geometry(&node.operands()).ok()?;
+        node.steps_per_element(length.as_usize()?)
     }
 }

@@ -66,8 +66,26 @@ impl Op for StringConcat {
     }
 
     fn run(&self, cx: &mut Run) -> Ran {
+        const MOST_BYTES: usize = 1 << 28;
+        let longest = |operand| -> Result<usize, RunError> {
+            Ok(cx
+                .tensor(operand)?
+                .view::<ByteString>()?
+                .iter()
+                .map(|text| text.len())
+                .fold(0, usize::max))
+        };
+        let count = element_count(&cx.result_shape(0)?)?;
+        if count.saturating_mul(longest(0)? + longest(1)?) > MOST_BYTES {
+            return Err(RunError::Unsupported(format!("more than {MOST_BYTES} bytes of text")));
+        }
         let join = |a: ByteString, b: ByteString| ByteString::from([&a[..], &b[..]].concat());
         cx.set(0, zip_with(cx.tensor(0)?, cx.tensor(1)?, join)?)
+    }
+
+    /// Types do not tell how long strings are, so a chain of folds could double them unnoticed.
+    fn may_fold(&self) -> bool {
+        false
     }
 }
 
