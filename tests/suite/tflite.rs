@@ -80,6 +80,42 @@ fn signatures_follow_their_tensors_through_an_edit() {
     assert!(text::print(&module).contains(r#"outputs = [{name = "out", position = 0}]"#));
 }
 
+/// A model whose tensors are `unread`, `w`, `x` and `y`, and whose list says that `tensor` is
+/// compressed, with its values in buffer 5.
+fn compressed(tensor: u8) -> Module {
+    #[rustfmt::skip]
+    let list = [
+        12, 0, 0, 0,  8, 0, 8, 0, 0, 0, 4, 0,  8, 0, 0, 0, 4, 0, 0, 0,      // the root
+        1, 0, 0, 0, 12, 0, 0, 0,  6, 0, 8, 0, 4, 0, 0, 0,  8, 0, 0, 0, 4, 0, 0, 0, // its subgraph
+        1, 0, 0, 0, 16, 0, 0, 0,  10, 0, 16, 0, 4, 0, 8, 0, 12, 0, 0, 0,    // whose one tensor is
+        12, 0, 0, 0,  tensor, 0, 0, 0,  5, 0, 0, 0,  2, 0, 0, 0,
+    ];
+    read(&bytes_of(&model(&format!(
+        r#"import "tfl" 1
+        !{{metadata = [{{name = "COMPRESSION_METADATA", data = u8[{}] {list:?}}}],
+          buffers = [{{index = 5, data = u8[4] [1, 2, 3, 4]}}]}}
+        graph (%x: s8[1,2] quant(0.5, 0) !{{index = 2}}) -> (%y) {{
+          const %unread: f32[1] !{{index = 0}} = [7]
+          encoded %w: s8[2,2] quant(0.1, 0) !{{index = 1, data = u8[1] [27]}}
+          %y: s8[1,2] quant(0.25, 0) !{{index = 3}} = tfl.FULLY_CONNECTED(%x, %w)
+        }}"#,
+        list.len()
+    ))))
+}
+
+#[test]
+fn the_list_of_compressed_tensors_follows_them_through_an_edit() {
+    let is_pinned = |module: &Module| tflite::why_pinned(module).is_some();
+    assert!(is_pinned(&compressed(0)), "a tensor that looks plain could be computed on");
+
+    let mut module = compressed(1);
+    assert!(!is_pinned(&module));
+    optimize(&mut module, &Options::default(), None).unwrap();
+    let module = read(&bytes_of(&module));
+    assert_eq!(module.find_value("w").unwrap().metadata().read::<i64>("index"), Some(0));
+    assert!(!is_pinned(&module), "the list names the one encoded tensor, and its values");
+}
+
 #[test]
 fn an_appended_archive_moves_with_the_end_of_the_model() {
     let mut file = Cursor::new(bytes_of(&model(RICH)));

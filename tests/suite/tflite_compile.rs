@@ -87,6 +87,17 @@ fn a_plan_beside_a_custom_op_pins_the_model() {
 }
 
 #[test]
+fn a_plan_that_places_nothing_does_not_pin_the_model() {
+    let mut module = model(
+        r#"import "tfl" 1
+        graph (%x: s8[16]) -> (%y) { %unread = tfl.NEG(%x)  %y: s8[16] = custom.npu(%x) }"#,
+    );
+    tflite::store_plan(&mut module, &|_| None).unwrap();
+    let optimized = optimize(&mut through_a_file(&module), &Options::default(), None).unwrap();
+    assert_eq!((optimized.pinned, optimized.nodes_after), (None, 1));
+}
+
+#[test]
 fn a_transposed_convolution_has_room_for_its_sums_and_no_more() {
     let mut module = model(
         r#"import "tfl" 1

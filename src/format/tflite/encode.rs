@@ -39,6 +39,12 @@ impl Encoded {
         pieces
     }
 
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; self.len as usize];
+        self.pieces().read_at(0, &mut bytes).map_err(FormatError::reading)?;
+        Ok(bytes)
+    }
+
     /// Adds `data` with no padding.
     pub fn append(&mut self, data: Tensor) {
         self.len += data.byte_len() as u64;

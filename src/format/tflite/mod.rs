@@ -5,6 +5,7 @@
 //! place for stays, under its own name, in the metadata of the nearest module, graph, node or value.
 
 mod archive;
+mod compression;
 mod decode;
 mod encode;
 mod read;
@@ -39,10 +40,7 @@ pub fn to_bytes(module: &Module) -> Result<Vec<u8>> {
     if Format::native_to(module) != Format::Circle {
         Format::Tflite.check_holds(module)?;
     }
-    let encoded = encode_model(module)?;
-    let mut bytes = vec![0; encoded.len() as usize];
-    encoded.pieces().read_at(0, &mut bytes).map_err(FormatError::reading)?;
-    Ok(bytes)
+    encode_model(module)?.to_bytes()
 }
 
 pub(super) fn read_file(file: &DataFile) -> Result<Module> {

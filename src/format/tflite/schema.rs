@@ -48,8 +48,10 @@ pub(super) mod key {
 
 /// The metadata entry that holds a memory plan.
 pub(super) const PLAN: &str = "OfflineMemoryAllocation";
+/// The entry that lists compressed tensors.
+pub(super) const COMPRESSION: &str = "COMPRESSION_METADATA";
 /// The entries that name tensors or operators by position, and cannot be made anew.
-pub(super) const POSITIONAL: [&str; 2] = ["COMPRESSION_METADATA", "model_control_dependencies"];
+pub(super) const POSITIONAL: [&str; 2] = [COMPRESSION, "model_control_dependencies"];
 
 macro_rules! model {
     ($subgraph:expr; $($own:tt)*) => {

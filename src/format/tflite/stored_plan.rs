@@ -19,19 +19,26 @@ fn entry<'m>(module: &'m Module, name: &str) -> Option<&'m Attributes> {
     module.metadata().records("metadata").iter().find(|entry| entry.text("name") == name)
 }
 
-/// Whether the model has both a plan and a custom op, as Vela's do. Such an op may have the
-/// plan's offsets built in.
+/// The offsets of the stored plan, for each tensor of each subgraph in turn.
+fn stored_offsets(module: &Module) -> Option<Vec<i32>> {
+    let data = entry(module, PLAN)?.read::<&Tensor>(key::DATA);
+    let bytes = data.and_then(|data| data.bytes().ok()).unwrap_or_default();
+    Some(
+        bytes.as_chunks().0.iter().skip(HEADER_LEN).map(|&word| i32::from_le_bytes(word)).collect(),
+    )
+}
+
+/// Whether the model has both a plan that places a tensor and a custom op, as Vela's do. Such an op
+/// may have the plan's offsets built in.
 pub(super) fn is_built_in(module: &Module) -> bool {
     let mut nodes = module.roots().flat_map(Graph::nodes);
-    entry(module, PLAN).is_some() && nodes.any(|node| node.op_name().domain == CUSTOM_DOMAIN)
+    stored_offsets(module).is_some_and(|offsets| offsets.iter().any(|&at| at != AT_RUN_TIME))
+        && nodes.any(|node| node.op_name().domain == CUSTOM_DOMAIN)
 }
 
 /// The bytes that the stored plan spans, if it is one that a custom op may have built in.
 pub fn built_in_plan_bytes(module: &Module) -> Option<u64> {
-    let plan = entry(module, PLAN).filter(|_| is_built_in(module))?;
-    let bytes =
-        plan.read::<&Tensor>(key::DATA).and_then(|data| data.bytes().ok()).unwrap_or_default();
-    let offsets = bytes.as_chunks().0.iter().skip(HEADER_LEN).map(|&word| i32::from_le_bytes(word));
+    let offsets = stored_offsets(module).filter(|_| is_built_in(module))?;
     let end = |(value, offset): (Option<Value>, i32)| {
         value?.ty().byte_count()?.checked_add(offset.try_into().ok()?)
     };
@@ -43,7 +50,10 @@ pub fn why_pinned(module: &Module) -> Option<String> {
     if is_built_in(module) {
         return Some("a custom op may have the offsets of the stored plan built in".into());
     }
-    let name = POSITIONAL.into_iter().find(|name| entry(module, name).is_some())?;
+    let is_tied = |name: &&str| {
+        entry(module, name).is_some_and(|entry| entry.get(key::FINGERPRINT).is_some())
+    };
+    let name = POSITIONAL.into_iter().find(is_tied)?;
     Some(format!("the metadata {name:?} names them by position"))
 }
 

@@ -4,6 +4,7 @@ mod buffers;
 mod graphs;
 mod tensors;
 
+use super::compression;
 use super::record::{OperatorCode, Record, fingerprint};
 use super::schema::{Flavor, PLAN, POSITIONAL, key};
 use crate::attribute::Attributes;
@@ -41,12 +42,20 @@ pub(super) fn read_model(model: &Attributes, flavor: &Flavor) -> Result<Module> 
     map_records(&mut rest, "metadata", |_, entry| {
         let (mut entry, name) = (entry.clone(), entry.text("name"));
         buffers.attach(&mut entry).map_err(|error| error.within("metadata", name))?;
-        if name == PLAN || POSITIONAL.contains(&name) {
-            entry.set(key::FINGERPRINT, fingerprint(model));
-        }
         Ok(entry)
     })?;
     buffers.keep_unclaimed(&mut rest);
+    let spare = rest.records("buffers").to_vec();
+    map_records(&mut rest, "metadata", |_, entry| {
+        let name = entry.text("name");
+        let is_tied = name == PLAN
+            || POSITIONAL.contains(&name) && !compression::survives_edits(entry, &module, &spare);
+        Ok(if is_tied {
+            entry.clone().with(key::FINGERPRINT, fingerprint(model))
+        } else {
+            entry.clone()
+        })
+    })?;
     *module.metadata_mut() = rest;
     module.assign_names();
     Ok(module)

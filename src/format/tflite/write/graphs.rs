@@ -111,8 +111,12 @@ impl<'m> TensorList<'m> {
         values.map(|value| index(value).unwrap_or(-1)).collect()
     }
 
+    pub fn new_index(&self, old: i64) -> Option<i64> {
+        self.by_old_index.get(&old).copied()
+    }
+
     fn renumbered(&self, old: i64) -> i64 {
-        self.by_old_index.get(&old).copied().unwrap_or(-1)
+        self.new_index(old).unwrap_or(-1)
     }
 
     fn record(&self, tensor: Listed) -> Result<Attributes> {

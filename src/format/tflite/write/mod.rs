@@ -5,6 +5,7 @@ mod graphs;
 mod tensors;
 mod versions;
 
+use super::compression;
 use super::record::{Record, fingerprint};
 use super::schema::{Flavor, PLAN, key};
 use super::stored_plan::is_built_in;
@@ -40,7 +41,8 @@ pub(super) fn write_model(module: &Module, flavor: &Flavor) -> Result<Attributes
     let mut entries = Vec::new();
     for entry in stored.records("metadata") {
         if is_current(entry, &model, module)? {
-            entries.push(buffers.detach(entry.clone())?);
+            let new_index = |subgraph: usize, old| lists.get(subgraph)?.new_index(old);
+            entries.push(buffers.detach(compression::renumbered(entry, &new_index)?)?);
         }
     }
     Ok(model.with("metadata", entries).with("buffers", buffers.into_records()))
