@@ -24,16 +24,34 @@ impl Compiled {
         }
         fs::create_dir_all(folder)
             .map_err(|cause| CompileError::Folder { path: folder.to_owned(), cause })?;
-        let mut staging = Staging::new();
-        staging.add_model(module, model)?;
-        staging.add_file(plan, |output| render::plan_json::write(module, &self.plan, output))?;
-        staging.add_file(header, |output| render::c_header::write(module, &self.plan, output))?;
+        let stage_model_and_plan = || -> Result<Staging, CompileError> {
+            let mut staging = Staging::new();
+            staging.add_model(module, model)?;
+            staging
+                .add_file(plan, |output| render::plan_json::write(module, &self.plan, output))?;
+            staging
+                .add_file(header, |output| render::c_header::write(module, &self.plan, output))?;
+            Ok(staging)
+        };
+        #[cfg(not(feature = "pictures"))]
+        return stage_model_and_plan();
+        // The report is drawn while the weights are copied.
         #[cfg(feature = "pictures")]
-        staging.add_file(report, |output| {
-            let super::Optimized { before, passes, .. } = &self.optimized;
-            let untiled = self.tiled.as_ref().map(|tiled| tiled.before.arena_bytes);
-            render::picture::write_report(before, passes, untiled, module, &self.plan, output)
-        })?;
-        Ok(staging)
+        std::thread::scope(|scope| {
+            let drawing = scope.spawn(|| self.report(module));
+            let mut staging = stage_model_and_plan()?;
+            let page = drawing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            staging.add_file(report, |output| output.write_all(&page?))?;
+            Ok(staging)
+        })
+    }
+
+    #[cfg(feature = "pictures")]
+    fn report(&self, module: &Module) -> std::io::Result<Vec<u8>> {
+        let super::Optimized { before, passes, .. } = &self.optimized;
+        let untiled = self.tiled.as_ref().map(|tiled| tiled.before.arena_bytes);
+        let mut page = Vec::new();
+        render::picture::write_report(before, passes, untiled, module, &self.plan, &mut page)?;
+        Ok(page)
     }
 }

@@ -10,6 +10,7 @@ use super::table::{Table, grouped};
 use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::ir::{Graph, Module, Node, OpName, Value};
+use crate::ops::Constant;
 use crate::types::Type;
 
 /// What an inferred module takes, gives, holds and computes. It displays as tables.
@@ -36,7 +37,8 @@ pub struct Summary {
     pub inputs: Vec<(String, Type)>,
     /// The name and type of each output.
     pub outputs: Vec<(String, Type)>,
-    /// How many nodes have each op, the most frequent first.
+    /// How many nodes have each op, the most frequent first. One that only holds a constant counts
+    /// among the weights.
     pub ops: Vec<(OpName, usize)>,
     /// The stored tensors by dtype, the most bytes first.
     pub weights: Vec<Weights>,
@@ -138,7 +140,8 @@ impl fmt::Display for Summary {
 
 fn op_counts(graphs: &[Graph]) -> Vec<(OpName, usize)> {
     let mut counts: FxHashMap<&OpName, usize> = FxHashMap::default();
-    for node in graphs.iter().flat_map(|graph| graph.nodes()) {
+    let nodes = graphs.iter().flat_map(|graph| graph.nodes());
+    for node in nodes.filter(|node| node.view::<Constant>().is_none()) {
         *counts.entry(node.op_name()).or_default() += 1;
     }
     let sorted =

@@ -175,7 +175,7 @@ fn a_report_is_the_same_on_every_run() {
 fn a_report_leaves_out_a_large_graph_and_says_so() {
     let report = railgraph(&residual_chain(6000), "compile -o out", Some("out/report.html"));
     assert!(
-        report.contains("is not drawn: it has 6,000 nodes") && !report.contains("class=\"card")
+        report.contains("6,000 nodes, is too large to draw") && !report.contains("class=\"card")
     );
     assert!(report.contains("the largest 2500 of 6001 buffers are drawn"));
 }

@@ -20,17 +20,16 @@ pub(super) enum Family {
 
 /// Dialects spell ops in their own ways, and a faulty node has no more than its spelling. The first
 /// family with a part of the name wins.
-const NAME_PARTS: [(Family, &str); 6] = [
-    (Family::Product, "conv matmul gemm fullyconnected einsum attention lstm gru rnn svdf"),
-    (Family::Quantization, "quantize cast"),
-    (Family::Normalization, "norm lrn softmax"),
-    (Family::Activation, "elu sigmoid logistic tanh swish mish clip softplus erf"),
-    (Family::Reduction, "pool reduce mean sum argm topk resize"),
-    (
-        Family::Movement,
-        "shape transpose concat split slice pad squeeze flatten expand gather scatter tile pack \
-         space identity",
-    ),
+#[rustfmt::skip]
+const NAME_PARTS: [(Family, &[&str]); 6] = [
+    (Family::Product, &["conv", "matmul", "gemm", "fullyconnected", "einsum", "attention",
+                        "lstm", "gru", "rnn", "svdf"]),
+    (Family::Quantization, &["quantize", "cast"]),
+    (Family::Normalization, &["norm", "lrn", "softmax"]),
+    (Family::Activation, &["elu", "sigmoid", "logistic", "tanh", "swish", "mish", "clip", "softplus", "erf"]),
+    (Family::Reduction, &["pool", "reduce", "mean", "sum", "argm", "topk", "resize"]),
+    (Family::Movement, &["shape", "transpose", "concat", "split", "slice", "pad", "squeeze", "flatten",
+                         "expand", "gather", "scatter", "tile", "pack", "space", "identity"]),
 ];
 
 impl Family {
@@ -48,7 +47,7 @@ impl Family {
         }
         let mut name = node.op_name().name.to_ascii_lowercase();
         name.retain(|letter| letter != '_');
-        let fits = |parts: &str| parts.split(' ').any(|part| name.contains(part));
+        let fits = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         NAME_PARTS.iter().find(|(_, parts)| fits(parts)).map_or(Self::Other, |(family, _)| *family)
     }
 

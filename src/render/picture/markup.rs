@@ -1,7 +1,7 @@
 //! Keeping names as text in XML and HTML, and fitting them into boxes.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -12,13 +12,20 @@ pub(super) struct Escaped<'a>(pub &'a str);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        visible(self.0).chars().try_for_each(|letter| match letter {
-            '&' => f.write_str("&amp;"),
-            '<' => f.write_str("&lt;"),
-            '>' => f.write_str("&gt;"),
-            '"' => f.write_str("&quot;"),
-            _ => f.write_char(letter),
-        })
+        let text = visible(self.0);
+        let mut written = 0;
+        for (position, byte) in text.bytes().enumerate() {
+            let entity = match byte {
+                b'&' => "&amp;",
+                b'<' => "&lt;",
+                b'>' => "&gt;",
+                b'"' => "&quot;",
+                _ => continue,
+            };
+            write!(f, "{}{entity}", &text[written..position])?;
+            written = position + 1;
+        }
+        f.write_str(&text[written..])
     }
 }
 

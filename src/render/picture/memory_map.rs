@@ -211,7 +211,7 @@ impl Area {
     /// Writes as much of `name` as fits, clear of the last `covered` pixels.
     fn write_name(&self, output: &mut dyn Write, name: &str, covered: f64) -> io::Result<()> {
         let columns = ((self.width - covered - 4.0) / 6.1) as usize;
-        if self.height < 12.0 || columns < name.len().min(6) {
+        if self.height < 12.0 || columns < name.len().min(12) {
             return Ok(());
         }
         let (x, y) = (self.x + 4.0, self.y + self.height / 2.0 + 3.5);

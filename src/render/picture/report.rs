@@ -10,7 +10,7 @@ use super::card::type_text;
 use super::memory_map::MemoryMap;
 use super::page::{Page, Section};
 use crate::diag::Report;
-use crate::ir::{Module, OpName};
+use crate::ir::{Graph, Module, OpName};
 use crate::plan::Plan;
 use crate::render::Summary;
 use crate::render::table::{Table, grouped};
@@ -34,15 +34,19 @@ impl Before {
 }
 
 fn is_drawn(module: &Module) -> bool {
+    let ports = |graph: Graph| {
+        let of_nodes = graph.nodes().map(|node| node.operands().len() + node.results().len());
+        graph.inputs().len() + graph.outputs().len() + of_nodes.sum::<usize>()
+    };
     module.node_count() <= MOST_DRAWN_NODES
+        && module.stored_graphs().into_iter().map(ports).sum::<usize>() <= 10 * MOST_DRAWN_NODES
 }
 
-fn left_out(which: &str, module_nodes: usize) -> String {
+fn left_out(which: &str, nodes: usize) -> String {
     format!(
-        "The graph {which} is not drawn: it has {} nodes, and the limit here is {}. \
+        "The graph {which}, with {} nodes, is too large to draw here. \
          `railgraph dump --format html` draws any graph.",
-        grouped(module_nodes as u64),
-        grouped(MOST_DRAWN_NODES as u64)
+        grouped(nodes as u64)
     )
 }
 
