@@ -201,6 +201,17 @@ pub(crate) fn computed_count(shape: &[usize]) -> Result<usize, RunError> {
     count.ok_or_else(|| RunError::Unsupported(too_many()))
 }
 
+/// An empty tensor costs nothing to make, whatever its other sizes, yet a kernel may step along them.
+fn refuse_vast_emptiness(tensor: &Tensor) -> Ran {
+    const LONGEST_AXIS: usize = 1 << 24;
+    let shape = tensor.shape();
+    if tensor.is_empty() && shape.iter().any(|&size| size > LONGEST_AXIS) {
+        let what = format!("an empty operand of shape {shape:?}, with an axis past {LONGEST_AXIS}");
+        return Err(RunError::Unsupported(what));
+    }
+    Ok(())
+}
+
 /// Runs the kernel of `op`, whose type rule gave `types` for these very operands.
 pub fn run_kernel<'a>(
     op: &dyn Op,
@@ -223,6 +234,10 @@ pub fn evaluate(
     let types = with_facts(operands, |facts| {
         apply_rule(op, facts, result_count, &mut NoBodies, &mut Vec::new())
     })?;
+    operands
+        .iter()
+        .filter_map(|&operand| operand?.as_tensor())
+        .try_for_each(refuse_vast_emptiness)?;
     for shape in types.iter().filter_map(|fact| fact.ty.sizes()) {
         computed_count(&shape)?;
     }

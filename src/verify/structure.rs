@@ -8,6 +8,9 @@ use crate::dialect::registry_of;
 use crate::fault;
 use crate::ir::{Definition, Disorder, Graph, Import, Module, Node, Value};
 
+/// A diagnostic names at most this many values or nodes.
+const LISTED: usize = 8;
+
 pub(super) fn check_imports(module: &Module) -> Vec<Diagnostic> {
     let unknown = |Import { domain, version }: &Import| {
         let known = registry_of(module).dialect(domain)?.versions();
@@ -35,18 +38,14 @@ pub(super) fn check_names(graph: Graph) -> Vec<Diagnostic> {
     }
     for node in graph.nodes() {
         if node.operands().flatten().any(|operand| is_undefined(&operand)) {
-            let names = node
-                .operands()
-                .flatten()
-                .filter(is_undefined)
-                .map(value_name)
-                .unique()
-                .join(" and ");
+            let mut names = node.operands().flatten().filter(is_undefined).map(value_name).unique();
+            let listed = names.by_ref().take(LISTED).join(" and ");
+            let rest = if names.next().is_some() { " and more" } else { "" };
             let positions = node
                 .operands()
                 .positions(|operand| operand.is_some_and(|value| is_undefined(&value)));
-            let fault = positions.fold(
-                fault!(UndefinedValue, "reads {names}, which nothing defines"),
+            let fault = positions.take(LISTED).fold(
+                fault!(UndefinedValue, "reads {listed}{rest}, which nothing defines"),
                 |fault, at| fault.operand(at),
             );
             diagnostics.push(describe(node, &fault));
@@ -66,7 +65,6 @@ pub(super) fn check_names(graph: Graph) -> Vec<Diagnostic> {
 }
 
 pub(super) fn describe_disorder(module: &Module, disorder: &Disorder) -> Diagnostic {
-    const LISTED: usize = 8;
     match disorder {
         Disorder::Unsorted(early, late) => {
             let late = module.node(*late).label();

@@ -91,6 +91,14 @@ fn an_enormous_result_is_refused_before_it_is_made() {
 }
 
 #[test]
+fn endless_rows_of_nothing_are_refused() {
+    let source =
+        "graph () -> (%y) { const %c: f32[1099511627776,0] = []  %y = SplitToSequence(%c) }";
+    let error = interp::run(&mut model(source), Vec::new()).unwrap_err().to_string();
+    assert!(error.contains("an empty operand of shape [1099511627776, 0]"), "{error}");
+}
+
+#[test]
 fn attention_over_no_keys_is_tiled_or_left_alone() {
     let mut module = model(
         r#"import "" 23
@@ -127,6 +135,14 @@ fn a_diagnostic_shows_only_part_of_a_wide_node() {
         text.contains("%x: f32[], ..., %u: ?) {a0 = 1,") && text.contains("a15 = 1, ...}"),
         "{text}"
     );
+}
+
+#[test]
+fn a_diagnostic_names_only_some_of_many_undefined_operands() {
+    let operands = (0..100).map(|index| format!("%u{index}")).join(", ");
+    let report = report(&format!("graph () -> (%y) {{ %y = Sum({operands}) }}"));
+    let message = &report.diagnostics[0].message;
+    assert!(message.ends_with("%u6 and %u7 and more, which nothing defines"), "{message}");
 }
 
 #[test]

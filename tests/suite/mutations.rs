@@ -32,7 +32,8 @@ pub struct Corpus(Vec<Vec<String>>);
 impl Corpus {
     /// Each paragraph of `texts` that is a model.
     pub fn of(texts: impl IntoIterator<Item = String>) -> Self {
-        let token = Regex::new(r#"//.*|"(\\.|[^"\\])*"|->|[-%]?[\w./#]+(-\d+)?|\S"#).unwrap();
+        let token =
+            Regex::new(r#"//.*|%?"(\\.|[^"\\])*"(\x23\d+)?|->|[-%]?[\w./#]+(-\d+)?|\S"#).unwrap();
         let tokens_of = |text: &str| {
             let text = with_header(text.trim_start_matches("rail 1"));
             let tokens = token.find_iter(&text).map(|found| found.as_str().to_owned());
@@ -228,7 +229,7 @@ fn exercise(mut module: Module, rng: &mut Rng) -> bool {
     if optimize(&mut module, &options, None).is_err() {
         return true;
     }
-    options.tiling = rng.bool().then(tile::Options::default);
+    options.tiling = (rng.u8(..4) == 0).then(tile::Options::default);
     options.plan.target = plan::Target::default_for(&module);
     if let Ok(compiled) = compile(&mut module, &options, None) {
         render::plan_json::write(&module, &compiled.plan, &mut io::sink()).unwrap();
