@@ -29,8 +29,12 @@ pub struct Region {
 impl Region {
     /// The region with one range per axis. A backward range counts as empty.
     pub fn new(axes: impl IntoIterator<Item = Range<usize>>) -> Self {
-        let (lower, upper) = axes.into_iter().map(bounds).unzip();
-        Self { lower, upper }
+        let mut region = Self { lower: SmallVec::new(), upper: SmallVec::new() };
+        for (lower, upper) in axes.into_iter().map(bounds) {
+            region.lower.push(lower);
+            region.upper.push(upper);
+        }
+        region
     }
 
     /// All of a tensor of the given shape.
@@ -60,7 +64,7 @@ impl Region {
 
     /// The indices on each axis.
     pub fn axes(&self) -> impl Iterator<Item = Range<usize>> {
-        (0..self.rank()).map(|axis| self.axis(axis))
+        self.lower.iter().zip(&self.upper).map(|(&lower, &upper)| lower..upper)
     }
 
     /// This region with other indices on one axis. Panics if there is no such axis.

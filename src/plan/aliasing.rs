@@ -43,7 +43,9 @@ pub(super) fn form_blocks(module: &Module, lifetimes: &mut Lifetimes, target: &T
         match target.memory(node) {
             Memory::Fresh => None,
             Memory::Views(starts) => aliaser.view(node, &starts),
-            Memory::Embeds(starts) => aliaser.embed(node, &starts),
+            Memory::Embeds(starts) => {
+                aliaser.reunite(node, &starts).or_else(|| aliaser.embed(node, &starts))
+            }
             Memory::OverwritesAny => aliaser.overwrite(node, node.operands().len()),
             Memory::OverwritesFirst => aliaser.overwrite(node, 1),
         };
@@ -65,12 +67,12 @@ impl Aliaser<'_> {
     }
 
     /// Moves the new buffer `result` to `offset` bytes into the buffer `operand`.
-    fn join(&mut self, result: usize, operand: usize, offset: u64, sharing: Sharing) {
+    fn join(&mut self, result: usize, operand: usize, offset: u64, sharing: Option<Sharing>) {
         let buffers = &mut self.lifetimes.buffers;
         self.blocks[result].members.clear();
         (buffers[result].block, buffers[result].offset) =
             (buffers[operand].block, buffers[operand].offset + offset);
-        buffers[result].sharing = Some(sharing);
+        buffers[result].sharing = sharing;
         let block = &mut self.blocks[buffers[result].block];
         block.extent = block.extent.max(buffers[result].range().end);
         block.members.push(result);
@@ -84,7 +86,7 @@ impl Aliaser<'_> {
                 .and_then(|result| self.shareable(result, node))
                 .zip(self.aligned_offset(source, start));
             if let Some((result, offset)) = placed {
-                self.join(result, operand, offset, Sharing::Views(source.id()));
+                self.join(result, operand, offset, Some(Sharing::Views(source.id())));
             }
         }
         Some(())
@@ -109,7 +111,7 @@ impl Aliaser<'_> {
                 .shareable(source, node)
                 .filter(|&operand| self.is_spent(operand, node, candidates))
             {
-                self.join(result, operand, 0, Sharing::Overwrites(source.id()));
+                self.join(result, operand, 0, Some(Sharing::Overwrites(source.id())));
                 break;
             }
         }
@@ -149,6 +151,30 @@ impl Aliaser<'_> {
                     && buffers[other].offset == own.offset
                     && node.result(0).is_some_and(|result| fits_over(result, source))
         })
+    }
+
+    /// Leaves a result where its operands are, if they already lie side by side and fill it. That is
+    /// so when each has overwritten its own part of one value.
+    fn reunite(&mut self, node: Node, starts: &[usize]) -> Option<()> {
+        let value = node.result(0)?;
+        let result = self.shareable(value, node)?;
+        let operands =
+            node.operands().take(starts.len()).map(|source| self.shareable(source?, node));
+        let operands: SmallVec<[usize; 4]> = operands.collect::<Option<_>>()?;
+        let (buffers, first) = (&self.lifetimes.buffers, *operands.first()?);
+        let is_in_place = |(&operand, &start): (&usize, &usize)| {
+            buffers[operand].block == buffers[first].block
+                && byte_offset(value, start).map(|offset| buffers[first].offset + offset)
+                    == Some(buffers[operand].offset)
+        };
+        let filled: u64 = operands.iter().map(|&operand| buffers[operand].bytes).sum();
+        (filled == buffers[result].bytes && operands.iter().zip(starts).all(is_in_place))
+            .then_some(())?;
+        self.join(result, first, 0, None);
+        operands
+            .into_iter()
+            .for_each(|operand| self.lifetimes.buffers[operand].inside = Some(value.id()));
+        Some(())
     }
 
     fn embed(&mut self, node: Node, starts: &[usize]) -> Option<()> {

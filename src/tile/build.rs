@@ -5,9 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::estimate::Candidate;
 use super::strand::{Strand, Task};
-use super::stretch::Stretch;
+use super::stretch::{Outline, Stretch};
 use super::timeline::Timeline;
 use crate::ir::{Module, Value, ValueId};
 use crate::op::{Form, Param};
@@ -17,18 +16,18 @@ use crate::rewrite::{self, Patch, Rewrite};
 use crate::tensor::Tensor;
 use crate::types::{Quantization, Type};
 
-/// A copy of the timeline's module with `candidates` tiled, which must run from the last to the
+/// A copy of the timeline's module with `outlines` tiled, which must run from the last to the
 /// first. Fails with one that the model's dialect cannot spell.
 pub(super) fn build(
     module: &Module,
     timeline: &Timeline,
-    candidates: &[Candidate],
-) -> Result<Module, Candidate> {
+    outlines: &[Outline],
+) -> Result<Module, Outline> {
     let mut order = timeline.steps.iter().map(|step| step.node.id()).collect_vec();
     let mut stretches = Vec::new();
-    for candidate in candidates {
-        let stretch = in_full(timeline, candidate).ok_or(*candidate)?;
-        let steps = &mut order[candidate.first..=candidate.division.last];
+    for outline in outlines {
+        let stretch = in_full(timeline, outline).ok_or(*outline)?;
+        let steps = &mut order[stretch.first()..=outline.division.last];
         let by_role =
             stretch.roles.iter().rev().zip(steps.to_vec()).sorted_by_key(|(role, _)| **role);
         steps.iter_mut().set_from(by_role.map(|(_, node)| node));
@@ -37,20 +36,18 @@ pub(super) fn build(
     let mut tiled = module.clone();
     tiled.reorder(module.main().id(), order);
     // A stretch replaces only values that later ones read, so the earlier ones' ids stay good.
-    for (stretch, candidate) in stretches.iter().zip(candidates) {
-        let fill = |patch: &mut Patch| Builder::new(patch, stretch).build(candidate.slices_ahead);
-        rewrite::apply(&mut tiled, fill).then_some(()).ok_or(*candidate)?;
+    for (stretch, outline) in stretches.iter().zip(outlines) {
+        let fill = |patch: &mut Patch| Builder::new(patch, stretch).build(outline.slices_ahead);
+        rewrite::apply(&mut tiled, fill).then_some(()).ok_or(*outline)?;
     }
     Ok(tiled)
 }
 
-/// The stretch of `candidate`, with all of its pieces.
-fn in_full<'t, 'm>(timeline: &'t Timeline<'m>, candidate: &Candidate) -> Option<Stretch<'t, 'm>> {
-    let mut stretch = Stretch::new(timeline, candidate.division, 0..candidate.division.count)?;
-    while stretch.first() > candidate.first {
-        stretch.grow()?;
-    }
-    Some(stretch)
+/// The stretch of `outline`, with all of its pieces.
+fn in_full<'t, 'm>(timeline: &'t Timeline<'m>, outline: &Outline) -> Option<Stretch<'t, 'm>> {
+    let mut stretch = Stretch::new(timeline, outline.division, 0..outline.division.count)?;
+    while stretch.first() > outline.first && stretch.grow().is_some() {}
+    (!stretch.roles.is_empty()).then_some(stretch)
 }
 
 /// A new value that holds `region` of an old one, of which the part `valid` is right.

@@ -3,15 +3,20 @@
 use itertools::iproduct;
 
 use super::estimate::{Candidate, MOST_STEPS, candidates};
-use super::stretch::Division;
+use super::stretch::{Division, Outline};
 use super::timeline::Timeline;
 
 /// The numbers of pieces that are tried.
 const COUNTS: [usize; 12] = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32];
+/// Where every node costs memory, so few pieces are also tried in unequal sizes.
+const MOST_TAPERED: usize = 6;
+const TAPERS: [i8; 4] = [15, 30, 50, -20];
 /// A new node must save this share of the arena, for the time that it costs.
 const NODE_SHARE: f64 = 1.0 / 5000.0;
 /// Each goal lies this far below the peak that the one before gave.
 const GOAL_RATIO: f64 = 0.985;
+/// Goals stop falling once a cover is this much worse than the best.
+const GIVING_UP: f64 = 1.15;
 /// What all of the allowed multiplications are worth, as shares of the goal. A higher rate is tried
 /// when a lower one spends too many.
 const WORK_RATES: [f64; 5] = [0.01, 0.1, 0.4, 2.0, 100.0];
@@ -48,22 +53,26 @@ pub(super) fn score(bytes: u64, added_nodes: u64) -> f64 {
 pub(super) struct Coverer<'t, 'm> {
     timeline: &'t Timeline<'m>,
     allowance: u64,
+    most_pieces: usize,
     /// The candidates that end at each step, once they were needed.
     ending_at: Vec<Option<Vec<Candidate>>>,
 }
 
 impl<'t, 'm> Coverer<'t, 'm> {
-    /// Covers may add `allowance` multiplications.
-    pub fn new(timeline: &'t Timeline<'m>, allowance: u64) -> Self {
-        Self { timeline, allowance, ending_at: vec![None; timeline.steps.len()] }
+    /// Covers may add `allowance` multiplications, with `most_pieces` in each stretch.
+    pub fn new(timeline: &'t Timeline<'m>, allowance: u64, most_pieces: usize) -> Self {
+        Self { timeline, allowance, most_pieces, ending_at: vec![None; timeline.steps.len()] }
     }
 
     /// A cover for each of a falling row of goals, until one cannot be met.
     pub fn covers(&mut self) -> Vec<Cover> {
-        let (mut covers, mut peak) = (Vec::new(), self.timeline.peak());
+        let (mut covers, mut peak) = (Vec::new(), self.timeline.peak);
         while let Some(cover) =
             (peak > 0).then(|| self.cover((peak as f64 * GOAL_RATIO) as u64)).flatten()
         {
+            if covers.iter().any(|other: &Cover| cover.score() > other.score() * GIVING_UP) {
+                break;
+            }
             peak = cover.peak;
             covers.push(cover);
         }
@@ -89,14 +98,26 @@ impl<'t, 'm> Coverer<'t, 'm> {
                 && self.ending_at[last].is_none()
                 && self.is_an_end(last)
             {
-                let rank = step.node.result(0).and_then(|result| result.rank()).unwrap_or(0);
-                let divisions =
-                    iproduct!(0..rank, COUNTS).map(|(axis, count)| Division { last, axis, count });
-                let found =
-                    divisions.flat_map(|division| candidates(timeline, division, self.allowance));
-                self.ending_at[last] = Some(undominated(found.collect()));
+                self.ending_at[last] = Some(self.candidates_ending_at(last));
             }
         }
+    }
+
+    fn candidates_ending_at(&self, last: usize) -> Vec<Candidate> {
+        let (timeline, mut found) = (self.timeline, Vec::new());
+        let rank =
+            timeline.steps[last].node.result(0).and_then(|result| result.rank()).unwrap_or(0);
+        let counts = COUNTS.into_iter().filter(|&count| count <= self.most_pieces);
+        for (axis, count) in iproduct!(0..rank, counts) {
+            let with_taper =
+                |taper| candidates(timeline, Division { last, axis, count, taper }, self.allowance);
+            let even = with_taper(0);
+            if !even.is_empty() && count <= MOST_TAPERED && timeline.runtime.mover_price() > 0 {
+                found.extend(TAPERS.into_iter().flat_map(with_taper));
+            }
+            found.extend(even);
+        }
+        undominated(found)
     }
 
     /// A stretch need not end where the next node only shrinks what is alive, in place.
@@ -118,8 +139,8 @@ impl<'t, 'm> Coverer<'t, 'm> {
         for (index, (step, ending)) in steps.iter().zip(&self.ending_at).enumerate() {
             let untiled = (if step.during <= goal { best[index].0 } else { f64::INFINITY }, None);
             let fitting = ending.iter().flatten().filter(|stretch| stretch.peak <= goal);
-            let tiled =
-                fitting.map(|stretch| (best[stretch.first].0 + cost(stretch), Some(stretch)));
+            let tiled = fitting
+                .map(|stretch| (best[stretch.outline.first].0 + cost(stretch), Some(stretch)));
             best.push(
                 tiled.fold(untiled, |least, other| if other.0 < least.0 { other } else { least }),
             );
@@ -131,16 +152,17 @@ impl<'t, 'm> Coverer<'t, 'm> {
             cover.peak =
                 cover.peak.max(stretch.map_or(steps[end - 1].during, |stretch| stretch.peak));
             cover.stretches.extend(stretch);
-            end = stretch.map_or(end - 1, |stretch| stretch.first);
+            end = stretch.map_or(end - 1, |stretch| stretch.outline.first);
         }
         Some(cover)
     }
 
     /// Drops the candidates that cut like `failed`, which could not be built.
-    pub fn forbid(&mut self, failed: &Candidate) {
+    pub fn forbid(&mut self, failed: &Outline) {
         if let Some(ending) = &mut self.ending_at[failed.division.last] {
             ending.retain(|other| {
-                other.division.axis != failed.division.axis || other.first > failed.first
+                other.outline.division.axis != failed.division.axis
+                    || other.outline.first > failed.first
             });
         }
     }
@@ -149,8 +171,10 @@ impl<'t, 'm> Coverer<'t, 'm> {
 /// The candidates, all with one end, for which no other with their start and axis is as good in
 /// every way.
 fn undominated(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-    let kind = |stretch: &Candidate| (stretch.first, stretch.division.axis);
-    candidates.sort_by_key(|stretch| (kind(stretch), stretch.nodes));
+    let kind = |stretch: &Candidate| (stretch.outline.first, stretch.outline.division.axis);
+    candidates.sort_by_key(|stretch| {
+        (kind(stretch), stretch.nodes, stretch.peak, stretch.outline.division.taper != 0)
+    });
     candidates.dedup_by(|later, kept| {
         kind(later) == kind(kept)
             && later.peak >= kept.peak

@@ -1,26 +1,21 @@
 //! What a stretch would cost, from a few of its pieces and without building it.
 
-use itertools::Itertools;
-
 use super::strand::Strand;
-use super::stretch::{Division, Role, Stretch};
+use super::stretch::{Division, Outline, Role, Stretch};
 use super::timeline::Timeline;
 use crate::ir::Value;
 use crate::plan::Ops;
 use crate::region::Region;
 
-/// The most steps in a stretch.
+/// The most steps in a stretch, and the most of those that run whole.
 pub(super) const MOST_STEPS: usize = 96;
+const MOST_UNTILED_STEPS: u64 = 24;
 
-/// A way to run the steps from `first` to the division's last in pieces.
+/// A stretch with its estimated cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Candidate {
-    pub first: usize,
-    pub division: Division,
-    /// Whether the first node's operands are sliced for all pieces at the start, so that each piece
-    /// frees its part.
-    pub slices_ahead: bool,
-    /// The most bytes that are alive during those steps.
+    pub outline: Outline,
+    /// The most bytes that are alive during its steps.
     pub peak: u64,
     /// What it adds: multiplications, nodes, and bytes that the runtime keeps.
     pub multiplications: u64,
@@ -35,25 +30,33 @@ pub(super) fn candidates(
     division: Division,
     allowance: u64,
 ) -> Vec<Candidate> {
-    // Memory changes steadily from piece to piece, so those at the two ends tell the peak.
-    let samples = [0, 1, division.count - 2, division.count - 1].into_iter().sorted().dedup();
+    // Among equal pieces memory changes steadily, so those at the two ends tell the peak.
+    let is_telling =
+        |&index: &usize| division.taper != 0 || index < 2 || index + 2 >= division.count;
+    let samples = (0..division.count).filter(is_telling);
     let Some(mut stretch) = Stretch::new(timeline, division, samples) else { return Vec::new() };
     let (mut found, mut whole) = (Vec::new(), Whole::default());
     while let Some(role) = stretch.grow().filter(|_| stretch.roles.len() <= MOST_STEPS) {
         let step = &timeline.steps[stretch.first()];
         whole.peak = whole.peak.max(step.during);
-        if role != Role::Tiled {
-            continue;
+        match role {
+            Role::Tiled => {}
+            _ if stretch.roles.len() as u64 > whole.nodes + MOST_UNTILED_STEPS => break,
+            _ => continue,
         }
         let channels = step.node.result(0).and_then(|result| result.shape()?.last()?.as_usize());
-        whole.price += timeline.prices.node(step.node, channels.unwrap_or(1), 0);
+        whole.price += timeline.runtime.node_price(step.node, channels.unwrap_or(1), 0);
         whole.multiplications += step.multiplications;
         whole.nodes += 1;
         let candidate = stretch.estimate(&whole);
-        if candidate.multiplications > allowance {
+        // None of these shrinks as the stretch grows.
+        let least =
+            stretch.strands.iter().map(|strand| strand.peak).fold(stretch.untiled_peak, u64::max);
+        if candidate.multiplications > allowance || least + candidate.price >= timeline.peak {
             break;
         }
-        found.extend((candidate.peak < whole.peak).then_some(candidate));
+        let gains = candidate.peak < whole.peak && candidate.peak + candidate.price < timeline.peak;
+        found.extend(gains.then_some(candidate));
     }
     found
 }
@@ -78,12 +81,17 @@ fn is_one_run(value: Value, region: &Region) -> bool {
 impl<'m> Stretch<'_, 'm> {
     /// Whether only the pieces need `value`, from their first node on and each a part of it.
     pub fn consumes(&self, value: Value<'m>) -> bool {
-        let is_part = |strand: &Strand| {
-            strand.entries().all(|demand| demand.value != value || demand.bytes > 0)
-        };
         self.timeline.steps[self.first()].node.operands().any(|operand| operand == Some(value))
             && !self.survives(value)
-            && self.strands.iter().all(is_part)
+            && self.strands.iter().all(|strand| strand.reads_part_of(value))
+    }
+
+    /// Whether a piece from the one at `index` on may read `value`.
+    fn is_read_from(&self, value: Value<'m>, index: usize) -> bool {
+        let reads = |strand: &&Strand| strand.entries().any(|demand| demand.value == value);
+        let last =
+            self.strands.iter().rfind(reads).map_or(self.division.count / 2, |strand| strand.index);
+        index <= last
     }
 
     /// A sum over all pieces. Those that are not followed count like the second.
@@ -99,12 +107,15 @@ impl<'m> Stretch<'_, 'm> {
         };
         let movers =
             self.total(|strand| (strand.movers + slices(strand)) as u64) + self.exits.len() as u64;
-        let price = self.total(|strand| strand.price) + movers * self.timeline.prices.mover();
+        let price =
+            self.total(|strand| strand.price) + movers * self.timeline.runtime.mover_price();
         let (on_demand, ahead) = self.peaks();
         Candidate {
-            first: self.first(),
-            division: self.division,
-            slices_ahead: ahead < on_demand,
+            outline: Outline {
+                first: self.first(),
+                division: self.division,
+                slices_ahead: ahead < on_demand,
+            },
             peak: on_demand.min(ahead).max(self.joining_peak()).max(self.untiled_peak),
             multiplications: self
                 .total(|strand| strand.multiplications)
@@ -118,10 +129,8 @@ impl<'m> Stretch<'_, 'm> {
     /// The peak of the pieces if each slices what it consumes, and if that is done ahead for all.
     fn peaks(&self) -> (u64, u64) {
         let (timeline, count) = (self.timeline, self.division.count);
-        let (mut held, mut consumed) = (self.bystanders, Vec::new());
-        for &entry in self.entries.iter().filter(|&&entry| !self.survives(entry)) {
-            if self.consumes(entry) { consumed.push(entry) } else { held += timeline.bytes(entry) }
-        }
+        let passing = self.entries.iter().copied().filter(|&entry| !self.survives(entry));
+        let (consumed, read): (Vec<_>, Vec<_>) = passing.partition(|&entry| self.consumes(entry));
         let source: u64 = consumed.iter().map(|&entry| timeline.bytes(entry)).sum();
         let sliced = |strand: &Strand<'m>, counts_views: bool| -> u64 {
             let own = strand.entries().filter(|demand| consumed.contains(&demand.value));
@@ -131,9 +140,11 @@ impl<'m> Stretch<'_, 'm> {
                 .map(|demand| demand.bytes)
                 .sum()
         };
-        let exits: u64 = self.exits.iter().map(|exit| timeline.bytes(exit.value)).sum();
+        let exits = self.exit_bytes();
 
-        let (mut on_demand, mut ahead) = (0, source + self.total(|strand| sliced(strand, false)));
+        let at_start =
+            self.bystanders + source + read.iter().map(|&entry| timeline.bytes(entry)).sum::<u64>();
+        let (mut on_demand, mut ahead) = (0, at_start + self.total(|strand| sliced(strand, false)));
         let (mut waiting, mut next) = (self.total(|strand| sliced(strand, true)), 0);
         for strand in &self.strands {
             let done = (u128::from(exits) * self.bounds[strand.index] as u128
@@ -141,13 +152,18 @@ impl<'m> Stretch<'_, 'm> {
             waiting -= sliced(strand, true)
                 + (strand.index - next) as u64 * sliced(&self.strands[1], true);
             next = strand.index + 1;
+            let unspent = |values: &[Value<'m>]| -> u64 {
+                let needed = values.iter().filter(|&&value| self.is_read_from(value, strand.index));
+                needed.map(|&value| timeline.bytes(value)).sum()
+            };
+            let held = self.bystanders + done + unspent(&read);
             on_demand = on_demand.max(match next == count {
-                true => done + strand.peak.max(source + sliced(strand, false)),
-                false => done + source + strand.peak,
+                true => held + strand.peak.max(source + sliced(strand, false)),
+                false => held + source + strand.peak,
             });
-            ahead = ahead.max(done + waiting + strand.peak);
+            ahead = ahead.max(held + waiting + strand.peak);
         }
-        (held + on_demand, held + ahead)
+        (on_demand, ahead)
     }
 
     /// The peak while the shares are joined, one exit after another.
@@ -158,8 +174,6 @@ impl<'m> Stretch<'_, 'm> {
             .iter()
             .filter(|exit| !(joins_in_place && is_one_run(exit.value, &exit.shares[0])));
         let largest = copied.map(|exit| self.timeline.bytes(exit.value)).max().unwrap_or(0);
-        self.bystanders
-            + largest
-            + self.exits.iter().map(|exit| self.timeline.bytes(exit.value)).sum::<u64>()
+        self.bystanders + largest + self.exit_bytes()
     }
 }

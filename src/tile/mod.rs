@@ -26,17 +26,18 @@ mod build;
 mod cover;
 mod estimate;
 mod gates;
-mod prices;
+mod runtime;
 mod search;
 mod strand;
 mod stretch;
 mod timeline;
 
 pub(crate) use self::gates::plan_with_halved_gates;
-use self::prices::Prices;
+use self::runtime::Runtime;
 use self::search::Search;
-use self::timeline::multiplications_of;
-use crate::ir::Module;
+use self::stretch::{Division, Outline};
+use self::timeline::{Timeline, multiplications_of};
+use crate::ir::{Module, NodeId};
 use crate::ops::Constant;
 use crate::plan::{self, Plan, PlanError};
 
@@ -73,7 +74,7 @@ impl Footprint {
         let nodes = module.main().nodes().filter(|node| node.view::<Constant>().is_none());
         Self {
             arena_bytes: plan.arena_bytes(),
-            persistent_bytes: Prices::of(&plan.target).module(module),
+            persistent_bytes: Runtime::of(&plan.target).module_price(module),
             operators: nodes.clone().count(),
             multiplications: nodes.map(multiplications_of).fold(0, u64::saturating_add),
         }
@@ -98,4 +99,27 @@ pub fn tile(
         *module = tiled;
     }
     Ok(untiled)
+}
+
+/// Computes the result of the node `last` in `count` pieces along `axis`, together with the nodes
+/// from `first` on that feed it and can follow, whatever that gains. Both must be in the main graph
+/// of an inferred module. Says whether there is such a tiling.
+pub fn divide(
+    module: &mut Module,
+    [first, last]: [NodeId; 2],
+    axis: usize,
+    count: usize,
+) -> Result<bool, PlanError> {
+    let plan = plan::plan(module, &plan::Options::default())?;
+    let step_of = |id| module.main().nodes().position(|node| node.id() == id);
+    let tiled =
+        step_of(first).zip(step_of(last)).filter(|_| count > 1).and_then(|(first, last)| {
+            let outline = Outline {
+                first,
+                division: Division { last, axis, count, taper: 0 },
+                slices_ahead: false,
+            };
+            build::build(module, &Timeline::new(module, &plan), &[outline]).ok()
+        });
+    Ok(tiled.map(|tiled| *module = tiled).is_some())
 }

@@ -2,8 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::timeline::{Step, Timeline};
-use crate::ir::Value;
+use super::runtime::Runtime;
+use super::timeline::{MOST_BYTES, Step, Timeline};
+use crate::ir::{Node, Value};
 use crate::op::{Cut, Form, Piece};
 use crate::plan::Ops;
 use crate::region::Region;
@@ -60,11 +61,16 @@ impl Demand<'_> {
 
 /// The bytes of a region of `value`.
 pub(super) fn bytes_of(value: Value, region: &Region) -> u64 {
-    value.dtype().and_then(|dtype| dtype.byte_count(region.len() as u64)).unwrap_or(0)
+    value
+        .dtype()
+        .and_then(|dtype| dtype.byte_count(region.len() as u64))
+        .map_or(0, |bytes| bytes.min(MOST_BYTES))
 }
 
 fn is_all_of(value: Value, region: &Region) -> bool {
-    value.ty().element_count() == Some(region.len())
+    value.shape().is_some_and(|shape| {
+        shape.iter().zip(region.axes()).all(|(dim, range)| dim.as_usize() == Some(range.len()))
+    })
 }
 
 /// Regions are computed as one unless that would take in elements that neither holds.
@@ -104,7 +110,7 @@ impl<'m> Strand<'m> {
                     Cut { operands, result_count, result, sizes: value.ty().sizes()?, region };
                 let piece = op.unwrapped().piece(&cut)?;
                 let task = Task { step, value, wanted: cut.region, piece };
-                tasks.push(Some(task).filter(|task| task.is_possible(&timeline.steps[step]))?);
+                tasks.push(Some(task).filter(|task| task.is_possible(*node, timeline.runtime))?);
             }
         }
         Some(tasks)
@@ -149,7 +155,7 @@ impl<'m> Strand<'m> {
             match form {
                 Form::Joined(_) => self.movers += usize::from(needs.iter().flatten().count() > 1),
                 _ => {
-                    self.price += timeline.prices.node(
+                    self.price += timeline.runtime.node_price(
                         step.node,
                         gives.axes().last().map_or(1, |last| last.len()),
                         constants,
@@ -192,13 +198,18 @@ impl<'m> Strand<'m> {
         self.open.iter().chain(&self.settled)
     }
 
+    /// Whether it reads some but not all of `value` from outside the stretch.
+    pub fn reads_part_of(&self, value: Value<'m>) -> bool {
+        self.entries().any(|demand| demand.value == value && demand.bytes > 0)
+    }
+
     fn held(&self) -> u64 {
         self.open.iter().map(|demand| demand.bytes).sum()
     }
 }
 
 impl Task<'_> {
-    fn is_possible(&self, Step { node, .. }: &Step) -> bool {
+    fn is_possible(&self, node: Node, runtime: Runtime) -> bool {
         let is_plain = node.op().is_some_and(|op| op.core().is_none());
         let has_form = match self.piece.form {
             Form::Joined(_) => is_plain,
@@ -206,14 +217,14 @@ impl Task<'_> {
         };
         let can_read = |(operand, need): (Option<Value>, &Option<Region>)| match (operand, need) {
             (Some(operand), Some(need)) => {
-                is_all_of(operand, need) || !need.is_empty() && can_slice(operand)
+                is_all_of(operand, need) || !need.is_empty() && can_slice(operand, runtime)
             }
             (Some(_), None) => matches!(self.piece.form, Form::Joined(_)),
             (None, _) => true,
         };
         has_form
             && !is_all_of(self.value, &self.piece.gives)
-            && can_slice(self.value)
+            && can_slice(self.value, runtime)
             && node.operands().zip(&self.piece.needs).all(can_read)
     }
 
@@ -229,14 +240,10 @@ impl Task<'_> {
     }
 }
 
-fn can_slice(value: Value) -> bool {
-    let has_whole_bytes =
-        value.dtype().and_then(|dtype| dtype.bits()).is_some_and(|bits| bits >= 8);
+fn can_slice(value: Value, runtime: Runtime) -> bool {
     let is_per_axis = value.ty().quantization().is_some_and(|scales| scales.is_per_axis());
     match value.constant() {
-        Some(tensor) => {
-            has_whole_bytes && (value.uses().len() == 1 || tensor.byte_len() <= MOST_COPIED_BYTES)
-        }
-        None => has_whole_bytes && !is_per_axis,
+        Some(tensor) => value.uses().len() == 1 || tensor.byte_len() <= MOST_COPIED_BYTES,
+        None => value.dtype().is_some_and(|dtype| runtime.moves(dtype)) && !is_per_axis,
     }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::strand::{Strand, bytes_of};
 use super::timeline::Timeline;
-use crate::ir::Value;
+use crate::ir::{Node, Value};
 use crate::region::Region;
 
 /// How the result of a stretch's last node is divided.
@@ -15,6 +15,19 @@ pub(super) struct Division {
     pub last: usize,
     pub axis: usize,
     pub count: usize,
+    /// How much the pieces shrink from the first to the last, in percent of their mean either way.
+    /// Later ones have the shares of the earlier ones beside them.
+    pub taper: i8,
+}
+
+/// All that it takes to build a stretch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Outline {
+    /// The step at which it starts.
+    pub first: usize,
+    pub division: Division,
+    /// Whether what it consumes is sliced for all pieces at the start, so that each frees its part.
+    pub slices_ahead: bool,
 }
 
 /// When a node among a stretch's steps runs.
@@ -58,15 +71,23 @@ pub(super) struct Stretch<'t, 'm> {
 }
 
 impl Division {
-    /// Pieces as equal as can be. The outer ones have less halo, so they take what is left over.
+    /// Where each piece starts on an axis of `size`, and where the last ends.
     fn bounds(self, size: usize) -> Vec<usize> {
         let (least, spare) = (size / self.count, size % self.count);
-        let is_larger = |index| index < spare.div_ceil(2) || index >= self.count - spare / 2;
-        let mut bounds = vec![0];
-        for index in 0..self.count {
-            bounds.push(bounds[index] + least + usize::from(is_larger(index)));
-        }
-        bounds
+        // The outer pieces have less halo, so they take what is left over.
+        let even = |index: usize| {
+            index * least
+                + index.min(spare.div_ceil(2))
+                + (index + spare / 2).saturating_sub(self.count)
+        };
+        let tapered = |index: usize| {
+            let done = index as f64 / self.count as f64;
+            (size as f64 * done * (1.0 + f64::from(self.taper) / 100.0 * (1.0 - done))).round()
+                as usize
+        };
+        (0..=self.count)
+            .map(|index| if self.taper == 0 { even(index) } else { tapered(index) })
+            .collect()
     }
 }
 
@@ -79,10 +100,11 @@ impl<'t, 'm> Stretch<'t, 'm> {
     ) -> Option<Self> {
         let last = &timeline.steps[division.last];
         let size = last.node.result(0)?.shape()?.get(division.axis)?.as_usize()?;
-        (size >= division.count).then(|| Self {
+        let bounds = (size >= division.count).then(|| division.bounds(size))?;
+        (bounds.is_sorted_by(|a, b| a < b) && bounds.last() == Some(&size)).then(|| Self {
             timeline,
             division,
-            bounds: division.bounds(size),
+            bounds,
             roles: Vec::new(),
             strands: pieces.into_iter().map(Strand::new).collect(),
             exits: Vec::new(),
@@ -104,6 +126,11 @@ impl<'t, 'm> Stretch<'t, 'm> {
         self.timeline.outlives(value, self.division.last) || self.read_after.contains(&value)
     }
 
+    /// The bytes of all exits.
+    pub fn exit_bytes(&self) -> u64 {
+        self.exits.iter().map(|exit| self.timeline.bytes(exit.value)).sum()
+    }
+
     /// Takes in the step before the first, and gives its role. `None` if no earlier node can be tiled.
     pub fn grow(&mut self) -> Option<Role> {
         let index = self.first().checked_sub(1)?;
@@ -116,6 +143,9 @@ impl<'t, 'm> Stretch<'t, 'm> {
             () if has_result_in(&self.read_before) => Role::Before,
             () if has_result_in(&self.entries) => {
                 self.tile(index).map_or(Role::Before, |()| Role::Tiled)
+            }
+            () if self.is_sibling(step.node) => {
+                self.tile(index).map_or(Role::After, |()| Role::Tiled)
             }
             () => Role::After,
         };
@@ -135,6 +165,17 @@ impl<'t, 'm> Stretch<'t, 'm> {
                 && demand.value.node().is_some()
                 && !self.read_before.contains(&demand.value)
         })
+    }
+
+    /// Whether `node` feeds no piece, but is all that would keep one of their entries alive.
+    fn is_sibling(&self, node: Node<'m>) -> bool {
+        let written: u64 = node.results().flatten().map(|result| self.timeline.bytes(result)).sum();
+        let is_shared = |operand: Value<'m>| {
+            self.strands.iter().all(|strand| strand.reads_part_of(operand))
+                && !self.survives(operand)
+                && written <= self.timeline.bytes(operand)
+        };
+        node.operand(0).is_some_and(is_shared)
     }
 
     fn tile(&mut self, index: usize) -> Option<()> {
@@ -179,7 +220,8 @@ impl<'t, 'm> Stretch<'t, 'm> {
         Some(())
     }
 
-    /// Shares `value` out along the one axis on which the pieces differ, in proportion to the bounds.
+    /// Shares `value` out in proportion to the bounds: along the one axis on which the pieces differ
+    /// if they read it, or else along that of the division.
     fn exit(&self, value: Value<'m>) -> Option<Exit<'m>> {
         let sizes = value.ty().sizes().filter(|sizes| !sizes.contains(&0))?;
         let demands = self
@@ -189,9 +231,9 @@ impl<'t, 'm> Stretch<'t, 'm> {
             .filter(|demand| demand.value == value);
         let differs =
             |&axis: &usize| !demands.clone().map(|demand| demand.hull.axis(axis)).all_equal();
-        let axis = match self.roles.is_empty() {
-            true => self.division.axis,
-            false => (0..sizes.len()).filter(differs).exactly_one().ok()?,
+        let axis = match self.entries.contains(&value) {
+            false => Some(self.division.axis).filter(|&axis| axis < sizes.len())?,
+            true => (0..sizes.len()).filter(differs).exactly_one().ok()?,
         };
         let bound = |index: usize| {
             (self.bounds[index] as u128 * sizes[axis] as u128
@@ -222,15 +264,18 @@ impl<'t, 'm> Stretch<'t, 'm> {
 
     fn run_after(&mut self, index: usize) {
         let (timeline, step) = (self.timeline, &self.timeline.steps[index]);
-        self.untiled_peak = self.untiled_peak.max(step.during);
-        for result in step.node.results().flatten() {
-            self.bystanders -= if self.survives(result) { timeline.bytes(result) } else { 0 };
-        }
+        let written = step.node.results().flatten().filter(|&result| self.survives(result));
+        let written: u64 = written.map(|result| timeline.bytes(result)).sum();
+        let mut freed = 0;
         for operand in step.node.operands().flatten() {
             if !self.survives(operand) {
-                self.bystanders += timeline.bytes(operand);
+                freed += timeline.bytes(operand);
                 self.read_after.push(operand);
             }
         }
+        let others = self.bystanders - written;
+        self.untiled_peak =
+            self.untiled_peak.max(others + self.exit_bytes() + step.footprint(freed, written));
+        self.bystanders = others + freed;
     }
 }

@@ -1,16 +1,22 @@
 //! The main graph as a row of steps, with the bytes that are alive at each.
 
-use super::prices::Prices;
+use super::runtime::Runtime;
 use crate::ir::{Module, Node, Value};
 use crate::op::{Effect, Memory, Typed};
 use crate::plan::{Plan, Target};
+
+/// Larger values and nodes count as this, so that sums of them cannot overflow.
+pub(super) const MOST_BYTES: u64 = 1 << 40;
+const MOST_MULTIPLICATIONS: u64 = 1 << 48;
 
 /// A model of memory that is simple enough to update while a stretch grows: each value has bytes of
 /// its own from its node to its last reader, and a node may reuse those that it frees.
 pub(super) struct Timeline<'m> {
     pub steps: Vec<Step<'m>>,
+    /// The most bytes that are alive at once.
+    pub peak: u64,
     pub target: &'m Target,
-    pub prices: Prices,
+    pub runtime: Runtime,
     lives: Vec<Life>,
 }
 
@@ -51,15 +57,17 @@ impl<'m> Timeline<'m> {
         let (graph, target) = (module.main(), &plan.target);
         let mut lives = vec![Life::default(); module.value_bound()];
         for buffer in &plan.buffers {
-            lives[buffer.value.index()].bytes = buffer.bytes;
+            lives[buffer.value.index()].bytes = buffer.bytes.min(MOST_BYTES);
         }
         for (step, node) in graph.nodes().enumerate() {
             for value in node.reads().chain(node.results().flatten()) {
                 lives[value.id().index()].last_read = step;
             }
         }
-        let kept = graph.outputs();
-        kept.for_each(|value| lives[value.id().index()].last_read = usize::MAX);
+        let kept = plan.buffers.iter().filter(|buffer| buffer.last_step > plan.steps.len());
+        for value in graph.outputs().map(Value::id).chain(kept.map(|buffer| buffer.value)) {
+            lives[value.index()].last_read = usize::MAX;
+        }
         let mut dying = vec![0; graph.node_count()];
         for life in graph.values().map(|value| lives[value.id().index()]) {
             if let Some(bytes) = dying.get_mut(life.last_read) {
@@ -77,15 +85,16 @@ impl<'m> Timeline<'m> {
                 during: 0,
                 after: alive + written - freed,
                 scratch: target.scratch_bytes(node),
-                multiplications: multiplications_of(node),
+                multiplications: multiplications_of(node).min(MOST_MULTIPLICATIONS),
                 clearance: clearance(node, target),
             };
             step.during = alive + step.footprint(freed, written) - freed;
             alive = step.after;
             step
         };
-        let steps = graph.nodes().zip(dying).map(step_of).collect();
-        Self { steps, target, prices: Prices::of(target), lives }
+        let steps: Vec<Step> = graph.nodes().zip(dying).map(step_of).collect();
+        let peak = steps.iter().map(|step| step.during).max().unwrap_or(0);
+        Self { steps, peak, target, runtime: Runtime::of(target), lives }
     }
 
     /// The bytes of the arena that `value` takes.
@@ -96,11 +105,6 @@ impl<'m> Timeline<'m> {
     /// Whether `value` is needed after `step`.
     pub fn outlives(&self, value: Value, step: usize) -> bool {
         self.lives[value.id().index()].last_read > step
-    }
-
-    /// The most bytes that are alive at once.
-    pub fn peak(&self) -> u64 {
-        self.steps.iter().map(|step| step.during).max().unwrap_or(0)
     }
 }
 

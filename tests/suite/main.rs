@@ -28,3 +28,4 @@ mod text;
 mod tflite;
 mod tflite_compile;
 mod tflite_ops;
+mod tiling;

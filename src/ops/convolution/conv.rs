@@ -219,20 +219,22 @@ impl Op for Conv {
         self.count_multiplications(node, 1)
     }
 
-    /// Where the padding is automatic, the dialect may have no other, so a piece gets a border.
     fn piece(&self, cut: &Cut) -> Option<Piece> {
         let (mut piece, mut conv) = self.piece_with(cut, 1, &[2])?;
-        if conv == *self && !cut.divides(self.layout.channel_axis(cut.rank())) {
-            return Some(piece);
-        }
-        if let (None, Padding::Explicit(pads)) =
-            (self.window.padding.explicit(0), &conv.window.padding)
-            && !conv.window.padding.is_none()
+        if let Padding::Explicit(pads) = &conv.window.padding
+            && self.window.lacks_padding_of(&conv.window)
         {
-            piece.border = vec![(0, 0); cut.rank()];
-            piece.border[self.layout.spatial_axes(cut.rank())].copy_from_slice(pads);
-            conv.window.padding = Padding::default();
+            // A border copies the input. Where the result is smaller and cheap, a spare row costs less.
+            if self.groups > 1 && self.window.stride(0) > 1 {
+                piece = self.window.keep_over(cut, self.layout, piece)?;
+                conv.window = self.window.clone();
+            } else {
+                piece.border = vec![(0, 0); cut.rank()];
+                piece.border[self.layout.spatial_axes(cut.rank())].copy_from_slice(pads);
+                conv.window.padding = Padding::default();
+            }
         }
-        Some(piece.computed_by(conv))
+        let is_same = conv == *self && !cut.divides(self.layout.channel_axis(cut.rank()));
+        Some(if is_same { piece } else { piece.computed_by(conv) })
     }
 }

@@ -190,6 +190,10 @@ impl Op for Pool {
 
     fn piece(&self, cut: &Cut) -> Option<Piece> {
         let (covered, window) = self.window.over_piece(cut, self.layout, &self.window.kernel)?;
-        Some(cut.piece().reading(0, covered).computed_by(Self { window, ..*self }))
+        let piece = cut.piece().reading(0, covered);
+        match self.window.lacks_padding_of(&window) {
+            true => self.window.keep_over(cut, self.layout, piece),
+            false => Some(piece.computed_by(Self { window, ..*self })),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::fault;
-use crate::op::Cut;
+use crate::op::{Cut, Piece};
 use crate::region::Region;
 use crate::types::Layout;
 
@@ -187,5 +187,30 @@ impl Window {
         });
         let padding = if is_same { self.padding.clone() } else { Padding::Explicit(pads) };
         Some((covered, Self { padding, ..self.clone() }))
+    }
+
+    /// Widens `piece` until this window, with its automatic padding, lies on it as it does on the
+    /// whole input. That takes no other kind of padding. The windows at a new edge come out wrong,
+    /// but none of those is wanted.
+    pub(super) fn keep_over(&self, cut: &Cut, layout: Layout, mut piece: Piece) -> Option<Piece> {
+        let input = cut.operand_sizes(0)?;
+        for (index, axis) in layout.spatial_axes(cut.rank()).enumerate() {
+            let (covered, stride) = (piece.needs[0].as_ref()?.axis(axis), self.stride(index));
+            let (first, end) = (
+                covered.start / stride,
+                input[axis] - (input[axis] - covered.end) / stride * stride,
+            );
+            piece = piece.narrowing(0, axis, first * stride..end);
+            piece.gives = piece.gives.with_axis(axis, first..end.div_ceil(stride));
+        }
+        Some(piece)
+    }
+
+    /// Whether `piece` needs padding of a kind that this window does not have. A dialect that pads
+    /// automatically may have no other.
+    pub(super) fn lacks_padding_of(&self, piece: &Self) -> bool {
+        self.padding.explicit(0).is_none()
+            && piece.padding != self.padding
+            && !piece.padding.is_none()
     }
 }

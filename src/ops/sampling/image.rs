@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use crate::dtype::Number;
 use crate::fault;
-use crate::op::{Infer, Inferred, Op, Ran, Run, RunError};
+use crate::op::{Cut, Infer, Inferred, Op, Piece, Ran, Run, RunError};
 use crate::ops::lanes::take_along;
 use crate::ops::support::{values, zeroed};
 
@@ -120,5 +120,13 @@ impl Op for ResizeImage {
             result = take_along(&result, axis, (0..shape[axis]).map(nearest))?;
         }
         cx.set(0, result)
+    }
+
+    fn piece(&self, cut: &Cut) -> Option<Piece> {
+        Some(cut.widened(1..3).piece().narrowing(0, 0, cut.region.axis(0)).narrowing(
+            0,
+            3,
+            cut.region.axis(3),
+        ))
     }
 }
