@@ -27,11 +27,11 @@ const OPSETS: &str = "1 6 7 9 11 13 17 21 23 29";
 const MOST_ELEMENTS_RUN: usize = 1 << 16;
 
 /// Models as lists of tokens.
-pub struct Corpus(Vec<Vec<String>>);
+struct Corpus(Vec<Vec<String>>);
 
 impl Corpus {
     /// Each paragraph of `texts` that is a model.
-    pub fn of(texts: impl IntoIterator<Item = String>) -> Self {
+    fn of(texts: impl IntoIterator<Item = String>) -> Self {
         let token =
             Regex::new(r#"//.*|%?"(\\.|[^"\\])*"(\x23\d+)?|->|[-%]?[\w./#]+(-\d+)?|\S"#).unwrap();
         let tokens_of = |text: &str| {
@@ -47,7 +47,7 @@ impl Corpus {
         Self(texts.into_iter().flat_map(models_of).collect())
     }
 
-    pub fn of_repository() -> Self {
+    fn of_repository() -> Self {
         let folders = ["docs", "examples", "tests/mutations", "tests/passes", "tests/tflite"];
         let entries =
             folders.into_iter().flat_map(|name| fs::read_dir(in_repository(name)).unwrap());
@@ -60,7 +60,7 @@ impl Corpus {
         &self.0[rng.usize(..self.0.len())]
     }
 
-    pub fn mutant(&self, rng: &mut Rng) -> String {
+    fn mutant(&self, rng: &mut Rng) -> String {
         let mut tokens = self.any(rng).to_vec();
         for _ in 0..rng.usize(1..=3) {
             while self.mutate(&mut tokens, rng).is_none() {}
@@ -223,8 +223,8 @@ fn exercise(mut module: Module, rng: &mut Rng) -> bool {
     if is_small(&module) {
         compare(&module, &module, &compare::Options::default()).ok();
     }
-    let mut options = compile::Options::default();
-    options.opset = (rng.u8(..4) == 0 && Format::native_to(&module) == Format::Onnx).then_some(23);
+    let upgrades = rng.u8(..4) == 0 && Format::native_to(&module) == Format::Onnx;
+    let mut options = compile::Options { opset: upgrades.then_some(23), ..Default::default() };
     options.rewriting.verify_each_pass = false;
     if optimize(&mut module, &options, None).is_err() {
         return true;
@@ -240,7 +240,7 @@ fn exercise(mut module: Module, rng: &mut Rng) -> bool {
 }
 
 /// Exercises the model, then its damaged binary file. Says whether the model was valid.
-pub fn try_text(source: &str, rng: &mut Rng) -> bool {
+fn try_text(source: &str, rng: &mut Rng) -> bool {
     let Ok(module) = text::parse(source) else { return false };
     if let Some(damaged) = through_file(&module, |bytes| damage(bytes, rng)) {
         exercise(damaged, rng);
@@ -267,7 +267,7 @@ fn no_mutated_model_panics() {
     assert!(valid > count() / 10, "only {valid} mutants reach the passes");
 }
 
-pub fn try_table(rng: &mut Rng) -> bool {
+fn try_table(rng: &mut Rng) -> bool {
     let mut text = String::from("id,lower,upper,size,alignment,offset,gaps\n");
     for id in 0..rng.usize(1..6) {
         let cells = ["0 1", "4 5 9", "8 24 64", "1 4 16", "_ _ _ 0 64", "_ _ 2-3"];
