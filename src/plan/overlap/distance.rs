@@ -43,10 +43,8 @@ pub(super) fn safe_distance(node: Node) -> Option<u64> {
         return None;
     }
     let element_bytes = |bits: u32| bits.is_multiple_of(8).then_some(i128::from(bits / 8));
-    let (mut read, mut written) = (
-        element_bytes(operand.dtype()?.bits()?.into())?,
-        element_bytes(result.dtype()?.bits()?.into())?,
-    );
+    let (mut read, mut written) =
+        (element_bytes(operand.dtype()?.bits()?)?, element_bytes(result.dtype()?.bits()?)?);
     let mut distance = 0;
     for (axis, advance) in advances(node, &input, &output)?.into_iter().enumerate().rev() {
         distance += advance.lead(output[axis], written, read);
