@@ -11,6 +11,7 @@ pub use report::{Comparison, Trial};
 
 use crate::interp::{InterpError, Interpreter, Named, Observer};
 use crate::ir::{Module, Node};
+use crate::op::RunError;
 use crate::types::Datum;
 
 /// What to compare on.
@@ -67,13 +68,17 @@ pub fn compare(
         let mut outcome = Err(CompareError::NoFittingSizes);
         for inputs in source.candidates(round) {
             outcome = try_on(inputs);
-            if !matches!(outcome, Err(CompareError::First(_))) {
+            if !matches!(&outcome, Err(CompareError::First(error)) if may_depend_on_sizes(error)) {
                 break;
             }
         }
         outcome
     });
     Ok(Comparison { trials: trials.collect::<Result<_, _>>()? })
+}
+
+fn may_depend_on_sizes(error: &InterpError) -> bool {
+    !matches!(error, InterpError::Node { cause: RunError::NoKernel, .. })
 }
 
 fn trial(

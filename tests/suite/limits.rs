@@ -1,6 +1,7 @@
 //! Models that are very large, or small but made to grow.
 
 use itertools::Itertools;
+use railgraph::compare::compare;
 use railgraph::compile::{self, compile, optimize};
 use railgraph::diag::{Code, Report};
 use railgraph::rewrite::Listener;
@@ -96,6 +97,13 @@ fn endless_rows_of_nothing_are_refused() {
         "graph () -> (%y) { const %c: f32[1099511627776,0] = []  %y = SplitToSequence(%c) }";
     let error = interp::run(&mut model(source), Vec::new()).unwrap_err().to_string();
     assert!(error.contains("an empty operand of shape [1099511627776, 0]"), "{error}");
+}
+
+#[test]
+fn a_missing_kernel_is_reported_without_trying_ever_larger_inputs() {
+    let module = model("import f 1 graph (%x: f32[1,n,n,n]) -> (%y) { %y = f.Unknown(%x) }");
+    let error = compare(&module, &module, &Default::default()).unwrap_err().to_string();
+    assert!(error.ends_with("f.Unknown has no kernel"), "{error}");
 }
 
 #[test]
