@@ -2,6 +2,7 @@
 
 mod binary;
 mod cast;
+mod circular;
 mod clip;
 mod compare;
 pub(crate) mod real;

@@ -116,7 +116,7 @@ fn two_to(power: i32) -> f32 {
 
 /// The coefficients start with the constant one.
 #[inline(always)]
-fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
+pub(super) fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
     let (mut sum, mut degree) = (coefficients[N - 1], N - 1);
     while degree > 0 {
         degree -= 1;
@@ -126,10 +126,10 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::Real;
 
-    fn assert_follows(fast: fn(f32) -> f32, exact: fn(f64) -> f64) {
+    pub fn assert_follows(fast: fn(f32) -> f32, exact: fn(f64) -> f64) {
         let samples = (0..=u32::MAX).step_by(40_009).map(f32::from_bits);
         for x in samples.chain([0.0, -0.0, 0.5, 2.5, 88.7, f32::INFINITY, f32::NEG_INFINITY]) {
             let (found, wanted) = (fast(x), exact(x.into()) as f32);

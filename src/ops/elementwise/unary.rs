@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
+use super::circular;
 use super::real::Real;
 use super::{Binary, held_by};
 use crate::dim::Dim;
@@ -112,11 +113,32 @@ impl Unary {
             return map_with(input, |x: bool| !x);
         }
         let input = widened(input)?;
+        if let Some(result) = self.vectorized(&input) {
+            return result;
+        }
         match input.dtype() {
             dtype if dtype.is_float() => {
                 dispatch_wide_float!(dtype, T => self.on_floats::<T>(&input))?
             }
             dtype => dispatch_wide_integer!(dtype, T => self.on_integers::<T>(&input))?,
+        }
+    }
+
+    /// The functions that have loops of their own for f32.
+    fn vectorized(self, input: &Tensor) -> Option<Result<Tensor, TensorError>> {
+        let are_ordinary = |angles: &[f32]| {
+            angles.iter().fold(true, |all, angle| all & (angle.abs() <= circular::LARGEST_ANGLE))
+        };
+        match self {
+            _ if input.dtype() != DataType::FLOAT32 => None,
+            Self::Sin | Self::Cos | Self::Tan if !are_ordinary(&input.view().ok()?) => None,
+            Self::Sin => Some(map_with(input, circular::sin)),
+            Self::Cos => Some(map_with(input, circular::cos)),
+            Self::Tan => Some(map_with(input, circular::tan)),
+            Self::Asin => Some(map_with(input, circular::asin)),
+            Self::Acos => Some(map_with(input, circular::acos)),
+            Self::Log => Some(map_with(input, circular::ln)),
+            _ => None,
         }
     }
 

@@ -20,11 +20,16 @@ impl Places {
         let mut starts = vec![0; usize::from(!indices.is_empty())];
         for (other, &size) in indices.shape().iter().enumerate() {
             let stride = if other == axis { 0 } else { strides[other] as usize };
-            let along = |&start: &usize| (0..size).map(move |index| start + index * stride);
-            starts = starts.iter().flat_map(along).collect();
+            let mut longer = Vec::with_capacity(starts.len() * size);
+            starts
+                .iter()
+                .for_each(|&start| longer.extend((0..size).map(|index| start + index * stride)));
+            starts = longer;
         }
+        let (size, stride) = (data.shape()[axis], strides[axis] as usize);
         for (start, index) in starts.iter_mut().zip(indices.to_ints()?) {
-            *start += index_within(index, data.shape()[axis])? * strides[axis] as usize;
+            let is_plain = (0..size as i64).contains(&index);
+            *start += if is_plain { index as usize } else { index_within(index, size)? } * stride;
         }
         Ok(Self { starts, run_len: 1 })
     }

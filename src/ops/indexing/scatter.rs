@@ -94,9 +94,19 @@ fn scatter<T: Number>(
     combine: impl Fn(T, T) -> T,
 ) -> Scattered {
     let (mut elements, updates) = (data.view::<T>()?.into_owned(), updates.view::<T>()?);
-    for (&start, run) in places.starts.iter().zip(updates.chunks(places.run_len.max(1))) {
-        for (element, &update) in elements[start..].iter_mut().zip(run) {
-            *element = combine(*element, update);
+    let apply = |element: &mut T, update: &T| *element = combine(*element, *update);
+    if places.run_len == 1 {
+        places
+            .starts
+            .iter()
+            .zip(updates.iter())
+            .for_each(|(&place, update)| apply(&mut elements[place], update));
+    } else {
+        for (&start, run) in places.starts.iter().zip(updates.chunks(places.run_len.max(1))) {
+            elements[start..]
+                .iter_mut()
+                .zip(run)
+                .for_each(|(element, update)| apply(element, update));
         }
     }
     Tensor::new(data.shape(), elements)
