@@ -96,7 +96,7 @@ impl Difference {
         };
         let non_finite = [&wanted_numbers, &found_numbers]
             .map(|numbers| numbers.iter().filter(|number| !number.is_finite()).count());
-        let percent = math::percent_diff(&worst.1, &worst.0).unwrap_or(f64::NAN);
+        let percent = math::percent_diff(&worst.1, worst.0).unwrap_or(f64::NAN);
         Ok(Self { name: String::new(), largest: distance(worst), percent, non_finite, mismatch })
     }
 }

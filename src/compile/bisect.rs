@@ -1,7 +1,7 @@
 //! Finding the one rewrite that changes a model's results.
 
 use super::{CompileError, Options, optimize};
-use crate::compare::{self, CompareError, compare};
+use crate::compare::{CompareError, compare};
 use crate::infer::infer;
 use crate::ir::Module;
 use crate::rewrite::{Event, Listener, Settings};
@@ -31,7 +31,7 @@ pub fn bisect(source: &Module, options: &Options) -> Result<Option<Culprit>, Com
     let mut reference = source.clone();
     options.sizes.apply(&mut reference)?;
     infer(&mut reference);
-    let comparing = options.comparison.clone().unwrap_or_else(compare::Options::default);
+    let comparing = options.comparison.clone().unwrap_or_default();
     // Gives the last rewrite if the model is broken after it.
     let try_up_to = |rewrite_limit| {
         let (mut module, mut last) = (source.clone(), LastRewrite::default());

@@ -40,7 +40,7 @@ fn skip_lossless_cast(outer: View<Cast>, patch: &mut Patch) -> Rewrite {
     let direct = if source == outer.to {
         inner.input().id()
     } else {
-        patch.emit(outer.op.clone(), [inner.input()])?
+        patch.emit(*outer.op, [inner.input()])?
     };
     patch.replace(outer.result()).with(direct)
 }

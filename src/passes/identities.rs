@@ -107,7 +107,7 @@ fn drop_empty_parts(concat: View<Concat>, patch: &mut Patch) -> Rewrite {
         [only] => patch.replace(concat.result()).with(only),
         _ if parts.len() == concat.node.operands().len() => None,
         _ => {
-            let shorter = patch.emit(concat.op.clone(), parts)?;
+            let shorter = patch.emit(*concat.op, parts)?;
             patch.replace(concat.result()).with(shorter)
         }
     }

@@ -53,7 +53,7 @@ pub(crate) fn parse_with_data(text: &str, fetch: FetchData) -> Result<Module, Pa
 
 /// The whole module, constants included, as text that [`parse`] reads.
 ///
-/// A constant whose file can no longer be read shows as `[...]`; [`write`] reports that.
+/// A constant whose file can no longer be read shows as `[...]`; [`write()`] reports that.
 pub fn print(module: &Module) -> String {
     Printer::new(Style::Lossless, None, None).module(module).into_text()
 }
@@ -63,7 +63,7 @@ pub fn print_inferred(module: &Module) -> String {
     Printer::new(Style::Inferred, None, None).module(module).into_text()
 }
 
-/// Like [`print`], in pieces.
+/// Like [`print()`], in pieces.
 pub fn write(module: &Module, out: &mut dyn Write) -> io::Result<()> {
     Printer::new(Style::Lossless, Some(out), None).module(module).finish()
 }

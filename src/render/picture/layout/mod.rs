@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_source_sits_just_above_its_reader() {
-        let layout = lay_out(&[BOX; 5], &[(1, 2), (2, 3), (3, 4), (0, 4)]);
+        let layout = lay_out(&[BOX; 6], &[(1, 2), (2, 3), (3, 4), (0, 4), (4, 5)]);
         assert_eq!(layout.tops[0].y, layout.tops[3].y);
     }
 
