@@ -5,13 +5,9 @@ use itertools::Itertools;
 use super::CompileError;
 use crate::format::{Format, tflite};
 use crate::infer::{Bindings, infer};
-use crate::ir::{Graph, Module, Node, OpName};
-use crate::passes;
+use crate::ir::{Graph, Module, OpName};
 use crate::plan::tflm::{Stock, persistent_bytes};
 use crate::plan::{self, Plan};
-
-/// How many more multiplications a smaller arena may cost without being asked for.
-const MOST_ADDED_PERCENT: usize = 5;
 
 /// What a program needs to run a compiled model on TFLite Micro.
 #[derive(Clone, Debug)]
@@ -51,29 +47,6 @@ pub(super) fn stock_layout(source: &Module, sizes: &Bindings) -> Result<Stock, C
     sizes.apply(&mut source)?;
     infer(&mut source);
     Ok(Stock::of(&source))
-}
-
-fn multiplications(module: &Module) -> usize {
-    let count = |node: Node| node.op()?.multiplications(&node.typed())?.as_usize();
-    module.main().nodes().filter_map(count).fold(0, usize::saturating_add)
-}
-
-/// Widens kernels so that Pads go, if that costs few multiplications and gives a smaller plan.
-pub(super) fn try_wider_kernels(
-    module: &mut Module,
-    options: &plan::Options,
-) -> Result<(), CompileError> {
-    let (mut wider, before) = (module.clone(), multiplications(module));
-    passes::widening().run(&mut wider)?;
-    let added = multiplications(&wider).saturating_sub(before);
-    if added == 0 || added > before / 100 * MOST_ADDED_PERCENT {
-        return Ok(());
-    }
-    let quick = plan::Options { target: options.target.clone(), ..plan::Options::default() };
-    if plan::plan(&wider, &quick)?.arena_bytes() < plan::plan(module, &quick)?.arena_bytes() {
-        *module = wider;
-    }
-    Ok(())
 }
 
 /// Stores `plan` in `module`, unless that could need more memory than `stock` or break a custom op.

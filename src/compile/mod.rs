@@ -24,6 +24,7 @@ mod firmware;
 mod optimize;
 mod output;
 mod tiling;
+mod widening;
 
 pub use bisect::{Culprit, bisect};
 pub use error::CompileError;
@@ -89,14 +90,14 @@ pub fn compile(
     if is_for_firmware || options.plan.max_dims.is_empty() {
         options.sizes = options.sizes.or_defaults();
     }
-    let options = &options;
+
     let stock =
         is_for_firmware.then(|| firmware::stock_layout(module, &options.sizes)).transpose()?;
-    let (mut optimized, source) = optimize::rewrite(module, options, &mut listener)?;
+    let (mut optimized, source) = optimize::rewrite(module, &options, &mut listener)?;
     tidying::copy_constant_outputs(module);
     let may_rewrite = optimized.pinned.is_none() && options.rewriting.rewrite_limit.is_none();
     if is_for_firmware && may_rewrite && options.passes == PassChoice::default() {
-        firmware::try_wider_kernels(module, &options.plan)?;
+        widening::try_wider_kernels(module, &mut options)?;
         optimized.recount(module);
     }
     announce(
@@ -115,7 +116,7 @@ pub fn compile(
         None => tile::plan_with_halved_gates(module, &options.plan)?,
     };
     let tiled = untiled.map(|untiled| untiled.against(module, &plan));
-    optimized.comparison = optimize::expect_agreement(source, module, options, &mut listener)?;
+    optimized.comparison = optimize::expect_agreement(source, module, &options, &mut listener)?;
     let firmware =
         stock.map(|stock| firmware::store(module, &plan, &stock, &options.plan)).transpose()?;
     Ok(Compiled { optimized, halved_gates, tiled, plan, firmware })

@@ -172,14 +172,6 @@ impl DataType {
         }
     }
 
-    /// The finite values of a floating-point type, from the lowest to the highest.
-    pub fn float_range(self) -> Option<RangeInclusive<f64>> {
-        match self.properties().kind {
-            Kind::Float(format) => Some(format.lowest()..=format.highest()),
-            _ => None,
-        }
-    }
-
     /// Whether a cast from `other` loses nothing, not even an infinity or the sign of a zero.
     pub fn holds_every_value_of(self, other: DataType) -> bool {
         if self == other {

@@ -215,11 +215,6 @@ impl Module {
         self.values.len()
     }
 
-    /// One more than the largest index that a graph id has.
-    pub fn graph_bound(&self) -> usize {
-        self.graphs.len()
-    }
-
     /// Makes room for this many more nodes and values.
     pub fn reserve(&mut self, nodes: usize, values: usize) {
         self.nodes.reserve(nodes);

@@ -138,6 +138,14 @@ impl Memory {
     pub fn view_from(start: usize) -> Self {
         Self::Views(smallvec![start])
     }
+
+    /// What is left of this for an op that also changes each element on the way.
+    pub(crate) fn with_changed_elements(self) -> Self {
+        match self {
+            Self::Views(_) | Self::Embeds(_) => Self::Fresh,
+            overwrites => overwrites,
+        }
+    }
 }
 
 /// A node after inference: the facts of its operands and results.

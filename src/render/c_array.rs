@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 const BYTES_PER_LINE: usize = 16;
+/// How every file from [`write()`] begins.
+pub const BANNER: &str = "/* A model, written by railgraph. */\n";
 
 /// Writes a source file, valid as C11 and as C++11, that defines `model_data` and `model_data_len`.
 /// The array is aligned as kernels need, since they read weights where they lie.
 pub fn write(bytes: &[u8], output: &mut dyn Write) -> io::Result<()> {
+    output.write_all(BANNER.as_bytes())?;
     output.write_all(
-        b"/* A model, written by railgraph. */
-#include <stdalign.h>
+        b"#include <stdalign.h>
 #include <stddef.h>
 
 #ifdef __cplusplus

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -22,8 +22,6 @@ struct OpenFile {
     len: u64,
     identity: FileId,
     map: Option<Bytes>,
-    /// Held while the file's cursor is in use.
-    cursor: Mutex<()>,
 }
 
 /// What tells a file from all others, whatever names it has.
@@ -55,7 +53,6 @@ impl OpenFile {
             len: metadata.len(),
             identity: identity(&metadata),
             map: None,
-            cursor: Mutex::new(()),
         })
     }
 }
@@ -96,11 +93,6 @@ impl DataFile {
         self.len() == 0
     }
 
-    /// Whether `metadata` describes this very file, under whatever name.
-    pub fn is_same_file(&self, metadata: &Metadata) -> bool {
-        self.0.identity == identity(metadata)
-    }
-
     pub(crate) fn id(&self) -> FileId {
         self.0.identity
     }
@@ -124,19 +116,6 @@ impl DataFile {
     /// Fills `buffer` from `offset` on. It bypasses the map, whose pages would stay resident.
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         self.0.file.read_exact_at(buffer, offset)
-    }
-
-    /// Writes the bytes in `range` at the cursor of `target`, from file to file in constant memory.
-    pub fn copy_range_to(&self, range: Range<u64>, target: &mut File) -> io::Result<()> {
-        let len = self.check(&range)?;
-        let _cursor = self.0.cursor.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut source = &self.0.file;
-        source.seek(SeekFrom::Start(range.start))?;
-        if io::copy(&mut source.take(len), target)? < len {
-            let message = format!("{} has shrunk since it was opened", self.path().display());
-            return Err(io::Error::new(ErrorKind::UnexpectedEof, message));
-        }
-        Ok(())
     }
 
     /// The length of `range`, if it lies within the file.

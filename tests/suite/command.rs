@@ -251,3 +251,22 @@ fn every_command_shows_an_example_and_completes() {
         assert!(script.contains(command));
     }
 }
+
+#[test]
+fn the_c_array_of_an_earlier_run_is_kept_current() {
+    let folder = Folder::with_example();
+    for op in ["ABS", "NEG"] {
+        let text = format!("import \"tfl\" 1 graph (%x: f32[4]) -> (%y) {{ %y = tfl.{op}(%x) }}");
+        folder.add_model(&format!("{op}.rail"), &text);
+    }
+    let array = |name: &str| fs::read_to_string(folder.path().join(name).join("model.c")).unwrap();
+    folder.succeed("compile NEG.rail --c-array -o fresh");
+    folder.succeed("compile ABS.rail --c-array -o reused");
+    assert_ne!(array("reused"), array("fresh"));
+    folder.succeed("compile NEG.rail -o reused");
+    assert_eq!(array("reused"), array("fresh"));
+
+    fs::write(folder.path().join("reused/model.c"), "int mine;").unwrap();
+    folder.succeed("compile ABS.rail -o reused");
+    assert_eq!(array("reused"), "int mine;");
+}

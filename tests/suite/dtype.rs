@@ -26,10 +26,6 @@ fn ranges() {
         [S4, U64, BOOL, COMPLEX128].map(DataType::integer_range),
         [Some(-8..=7), Some(0..=u64::MAX.into()), None, None]
     );
-    assert_eq!(
-        [FLOAT8E4M3FN, FLOAT64].map(DataType::float_range),
-        [Some(-448.0..=448.0), Some(f64::MIN..=f64::MAX)]
-    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Constant tensors: storage, equality, casts and data movement.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs;
 
 use bytes::Bytes;
 use itertools::Itertools;
@@ -57,7 +57,7 @@ fn sub_byte_types_pack_from_the_lowest_bit() {
 #[test]
 fn data_in_a_file_is_the_same_as_in_memory() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, copy) = (folder.path().join("data"), folder.path().join("copy"));
+    let path = folder.path().join("data");
     let memory = counting(&[20_000]);
     fs::write(&path, [&[9; 4], &*memory.bytes().unwrap()].concat()).unwrap();
     // SAFETY: nothing writes to the file from here on.
@@ -70,12 +70,9 @@ fn data_in_a_file_is_the_same_as_in_memory() {
             file.mapped().is_some()
         );
         assert!(Tensor::from_file(S32, [20_000], &file, 5).is_err());
-        assert!(file.is_same_file(&fs::metadata(&path).unwrap()));
 
         let part = tensor.elements(2..4, [2]).unwrap();
-        file.copy_range_to(part.file_range().unwrap().1, &mut File::create(&copy).unwrap())
-            .unwrap();
-        assert_eq!(fs::read(&copy).unwrap(), [2, 0, 0, 0, 3, 0, 0, 0]);
+        assert_eq!(*file.read(part.file_range().unwrap().1).unwrap(), [2, 0, 0, 0, 3, 0, 0, 0]);
     }
 }
 

@@ -122,11 +122,10 @@ fn no_rewrite_adds_an_op() {
     assert_eq!(compiled(&mut module).ops, ["tfl.SQUEEZE".into()]);
 }
 
-#[test]
-fn a_wider_kernel_takes_the_place_of_a_pad_at_the_peak() {
+fn pad_before_a_stride() -> Module {
     let weights =
         |count: i32| format!("{:?}", (0..count).map(|n| n * 29 % 200 - 100).collect::<Vec<_>>());
-    let source = model(&format!(
+    model(&format!(
         r#"import "tfl" 1
         graph (%x: s8[1,8,8,4] quant(0.1, 9)) -> (%y) {{
           const %pads: s32[4,2] = [0, 0, 1, 1, 1, 1, 0, 0]
@@ -139,7 +138,24 @@ fn a_wider_kernel_takes_the_place_of_a_pad_at_the_peak() {
         }}"#,
         weights(36),
         weights(1024),
-    ));
+    ))
+}
+
+#[test]
+fn a_wider_kernel_counts_as_extra_work() {
+    let mut module = pad_before_a_stride();
+    let options = Options {
+        tiling: Some(railgraph::tile::Options { extra_work: 0.0 }),
+        plan: plan::Options { target: Target::default_for(&module), ..Default::default() },
+        ..Default::default()
+    };
+    let tiled = compile(&mut module, &options, None).unwrap().tiled.unwrap();
+    assert_eq!(tiled.after.multiplications, 4 * 4 * 36 + 4 * 4 * 1024);
+}
+
+#[test]
+fn a_wider_kernel_takes_the_place_of_a_pad_at_the_peak() {
+    let source = pad_before_a_stride();
     let mut module = source.clone();
     let firmware = compiled(&mut module);
     assert_eq!((firmware.stock_activation_bytes, firmware.activation_bytes), (656, 320));

@@ -1,5 +1,6 @@
 //! `railgraph compile`.
 
+use std::fs;
 use std::path::PathBuf;
 
 use railgraph::compile::{Options, compile};
@@ -47,7 +48,8 @@ pub struct Compile {
 impl Compile {
     pub fn execute(self) -> Outcome {
         let (path, module) = (&self.model.path, self.model.load_unbound()?);
-        if self.c_array && Format::native_to(module) == Format::Onnx {
+        let is_onnx = Format::native_to(module) == Format::Onnx;
+        if self.c_array && is_onnx {
             return Err(Failure::usage("--c-array is for TFLite and Circle models"));
         }
         let options = Options {
@@ -64,10 +66,12 @@ impl Compile {
         let mut staging = compiled
             .stage(module, &self.output)
             .map_err(|error| Failure::compiling(path, error))?;
-        if self.c_array {
+        // An array from an earlier run would put the earlier model into the firmware.
+        let array = self.output.join("model.c");
+        let is_ours = |text: String| text.starts_with(c_array::BANNER);
+        if self.c_array || !is_onnx && fs::read_to_string(&array).is_ok_and(is_ours) {
             let bytes = tflite::to_bytes(module)?;
-            staging
-                .add_file(self.output.join("model.c"), |output| c_array::write(&bytes, output))?;
+            staging.add_file(array, |output| c_array::write(&bytes, output))?;
         }
         staging.commit()?;
         print(|output| {

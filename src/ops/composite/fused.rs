@@ -117,10 +117,7 @@ impl Op for Fused {
     }
 
     fn memory(&self, node: &Typed) -> Memory {
-        match self.core.memory(node) {
-            Memory::Views(_) | Memory::Embeds(_) => Memory::Fresh,
-            overwrites => overwrites,
-        }
+        self.core.memory(node).with_changed_elements()
     }
 
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
