@@ -1,13 +1,14 @@
-//! LayerNormalization and RMSNormalization.
+//! Layer, RMS and instance normalization.
 
+use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::ir::{Node, Value, ValueId, View};
-use crate::ops::{Binary, LayerNorm, Reduce, ReduceKind, RmsNorm, Unary};
+use crate::ops::{Binary, InstanceNorm, LayerNorm, Reduce, ReduceKind, RmsNorm, Unary};
 use crate::passes::matching::{
     either_way, inner, is_all, pair, scalar_for, under, under_offset, under_pair,
 };
 use crate::rewrite::{Patch, Rewrite, Rules};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, element_count};
 use crate::types::sizes_of;
 
 /// A norm over more elements than this is not fused, since it needs a scale of that size.
@@ -16,7 +17,7 @@ const MAX_NORMALIZED: usize = 1 << 16;
 pub fn normalization() -> Rules {
     Rules::new(
         "fuse-normalization",
-        "Fuses LayerNormalization and RMSNormalization, with their scale and bias.",
+        "Fuses layer and RMS norms with their scale and bias, and instance norms.",
     )
     .on(fuse_norm)
     .on(absorb_scale)
@@ -39,32 +40,50 @@ fn is_square_of(value: Value, x: Value) -> bool {
             .is_some_and(|[base, exponent]| base == x && scalar_for(exponent, x) == Some(2.0))
 }
 
-/// `x / √(mean(x²) + ε)` is an RMS norm, and a layer norm if `x` is some `y - mean(y)`.
+/// `x / √(mean(x²) + ε)` is an RMS norm, and a layer norm if `x` is some `y - mean(y)`. Where
+/// a layer norm would need too large a scale, one over each channel is an instance norm.
 fn fuse_norm(root: View<Binary>, patch: &mut Patch) -> Rewrite {
     let [x, deviation] = pair(root.node, Binary::Div)?;
     let (variance, epsilon) = under_offset(under(deviation, Unary::Sqrt)?)?;
     let (_, axis) = trailing_mean(variance).filter(|(squares, _)| is_square_of(*squares, x))?;
     patch.require(x.dtype() == Some(DataType::FLOAT32), "the fused op computes in f32")?;
-    let sizes = sizes_of(&x.shape()?[axis..]).filter(|sizes| {
-        crate::tensor::element_count(sizes).is_ok_and(|count| (1..=MAX_NORMALIZED).contains(&count))
-    });
-    patch.require(
-        sizes.is_some(),
-        "the size of the normalized axes is not fixed, or is very large",
-    )?;
-
-    let ones = patch.constant(Tensor::scalar(1f32).broadcast_to(sizes?).ok()?);
     let uncentred = x
         .node()
         .and_then(|node| pair(node, Binary::Sub))
-        .filter(|[y, mean]| trailing_mean(*mean) == Some((*y, axis)));
-    let (axis, epsilon, stash) =
-        (axis as i64 - x.rank()? as i64, epsilon as f32, DataType::FLOAT32);
-    let fused = match uncentred {
-        Some([y, _]) => patch.emit(LayerNorm { axis, epsilon, stash }, [y.id(), ones])?,
-        None => patch.emit(RmsNorm { axis, epsilon, stash }, [x.id(), ones])?,
+        .and_then(|[y, mean]| (trailing_mean(mean) == Some((y, axis))).then_some(y));
+
+    let (shape, epsilon) = (x.shape()?, epsilon as f32);
+    let fused = match (scale_sizes(&shape[axis..]), uncentred) {
+        (None, Some(y)) if axis == 2 => {
+            let channels = scale_sizes(&shape[1..2]);
+            patch.require(channels.is_some(), "the number of channels is not fixed")?;
+            let [ones, zeros] = [1.0, 0.0].map(|number| filled(patch, channels.as_ref()?, number));
+            patch.emit(InstanceNorm { epsilon }, [y.id(), ones?, zeros?])?
+        }
+        (sizes, _) => {
+            patch.require(
+                sizes.is_some(),
+                "the size of the normalized axes is not fixed, or is very large",
+            )?;
+            let ones = filled(patch, &sizes?, 1.0)?;
+            let (axis, stash) = (axis as i64 - shape.len() as i64, DataType::FLOAT32);
+            match uncentred {
+                Some(y) => patch.emit(LayerNorm { axis, epsilon, stash }, [y.id(), ones])?,
+                None => patch.emit(RmsNorm { axis, epsilon, stash }, [x.id(), ones])?,
+            }
+        }
     };
     patch.replace(root.result()).with(fused)
+}
+
+/// The sizes of `dims`, if a scale of that shape can be stored.
+fn scale_sizes(dims: &[Dim]) -> Option<Vec<usize>> {
+    let sizes = sizes_of(dims)?;
+    (1..=MAX_NORMALIZED).contains(&element_count(&sizes).ok()?).then(|| sizes.to_vec())
+}
+
+fn filled(patch: &mut Patch, sizes: &[usize], number: f32) -> Option<ValueId> {
+    Some(patch.constant(Tensor::scalar(number).broadcast_to(sizes).ok()?))
 }
 
 /// A norm with no bias yet that only `op` reads, and the other operand of `op`, as a setting for it.
