@@ -260,9 +260,13 @@ impl<'m> Patch<'m> {
             self.vocabulary.allows(&op_name, facts.first().and_then(|fact| fact.ty.dtype()));
         self.require(is_allowed, "the replacement needs an op that the model does not use yet")?;
 
-        // Only quantization is worth declaring: all else follows from the operands.
+        // Only quantization and a change of dtype are worth declaring: all else follows from the operands.
+        let read = operands.first().and_then(|&first| self.fact(first?).ty.dtype());
         let stage = |(declared, fact): (&Option<&Type>, Fact)| {
-            let declared = quantized_like(&fact, (*declared)?).map(|ty| ty.with_shape(None));
+            let converted = (*declared)?.dtype().filter(|&dtype| Some(dtype) != read);
+            let declared =
+                quantized_like(&fact, (*declared)?).or(converted.map(|_| fact.ty.clone()));
+            let declared = declared.map(|ty| ty.with_shape(None));
             Some(self.stage_value(fact, declared, false))
         };
         let results: SmallVec<[_; 2]> = declared.iter().zip(facts).map(stage).collect();
