@@ -134,7 +134,9 @@ impl Stock {
             self.alive_at.get(&node).is_some_and(|&least| top <= least)
                 || top + guess <= self.head_bytes
         };
-        plan.arena_bytes() <= self.head_bytes && plan.steps.iter().zip(1..).all(leaves_room)
+        // Rewrites may have cost some bytes, which the runtime's own planning would not win back.
+        let fits = |stock: &Self| plan.arena_bytes() <= stock.head_bytes;
+        (fits(self) || fits(&Self::of(module))) && plan.steps.iter().zip(1..).all(leaves_room)
     }
 }
 
