@@ -8,8 +8,13 @@ pub mod tflite;
 
 use once_cell::sync::Lazy;
 
-use crate::ir::Module;
+use crate::ir::{Module, Value};
 use crate::op::Registry;
+use crate::tensor::Tensor;
+
+/// A dialect's service that gives the contents of an encoded value, or the first ones of a variable.
+#[derive(Clone, Copy, Debug)]
+pub struct FirstContents(pub fn(Value) -> Option<Tensor>);
 
 /// Every dialect that railgraph comes with. Clone it to add one of your own.
 pub fn standard() -> &'static Registry {
@@ -24,6 +29,14 @@ pub fn standard() -> &'static Registry {
             .with_alias(onnx::DOMAIN_ALIAS, onnx::DOMAIN)
     });
     &STANDARD
+}
+
+/// What a dialect of its module says that a variable or an encoded value holds before any run.
+pub(crate) fn first_contents(value: Value) -> Option<Tensor> {
+    let module = value.graph().module();
+    let dialects =
+        module.imports().iter().filter_map(|own| registry_of(module).dialect(&own.domain));
+    dialects.filter_map(|dialect| dialect.service()).find_map(|FirstContents(of)| of(value))
 }
 
 /// The dialects that the nodes of `module` are read with.

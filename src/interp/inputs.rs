@@ -41,9 +41,9 @@ pub(super) fn match_inputs(graph: Graph, mut given: Named) -> Result<Vec<Datum>,
 }
 
 /// `datum` as a value of type `ty`. Any size fits a symbolic dim.
-fn fitted(datum: Datum, ty: &Type) -> Option<Datum> {
+pub(super) fn fitted(datum: Datum, ty: &Type) -> Option<Datum> {
     let fits = match (&datum, ty) {
-        (_, Type::Unknown) | (Datum::Optional(_), Type::Optional(_)) => true,
+        (_, Type::Unknown | Type::Opaque(_)) | (Datum::Optional(_), Type::Optional(_)) => true,
         (_, Type::Optional(element)) => {
             return Some(Datum::Optional(Some(fitted(datum, element)?.into())));
         }

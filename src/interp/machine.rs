@@ -2,17 +2,22 @@
 
 use std::any::Any;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::arena::Arena;
-use super::inputs::match_inputs;
+use super::inputs::{fitted, match_inputs};
 use super::{ArenaLayout, InterpError, Named};
 use crate::attribute::BodyIndex;
+use crate::dialect::first_contents;
+use crate::fault;
 use crate::ir::{Definition, Graph, Module, Node, Value, ValueId};
 use crate::op::{Machine, Ran, RunError, evaluate};
 use crate::region::expect;
 use crate::types::{Datum, Fact};
+
+/// How many nodes may be running when one of them runs another root graph.
+const MOST_NESTED: usize = 32;
 
 /// Is told of each node that runs, those in bodies included.
 pub trait Observer {
@@ -29,6 +34,7 @@ pub struct Interpreter<'m> {
     contents: Vec<Option<Datum>>,
     /// For each node, the values that nothing reads after it.
     last_reads: Vec<SmallVec<[ValueId; 2]>>,
+    resources: FxHashMap<Vec<u8>, Option<Datum>>,
     arena: Option<Arena>,
     observer: Option<&'m mut dyn Observer>,
     context: Option<&'m dyn Any>,
@@ -48,6 +54,7 @@ impl<'m> Interpreter<'m> {
             module,
             contents,
             last_reads: last_reads(module),
+            resources: FxHashMap::default(),
             arena: None,
             observer: None,
             context: None,
@@ -145,10 +152,16 @@ impl<'m> Interpreter<'m> {
                 Ok(arena.read(value, written)?.into())
             }
             (Some(datum), ..) => Ok(datum.clone()),
-            (None, _, Definition::Constant(tensor) | Definition::Variable(Some(tensor))) => {
-                Ok(tensor.clone().into())
+            (None, _, Definition::Constant(tensor)) => Ok(tensor.clone().into()),
+            (None, _, definition) => {
+                let first = match definition {
+                    Definition::Variable(stored) => first_contents(value).or(stored.clone()),
+                    Definition::Encoded => first_contents(value),
+                    _ => None,
+                };
+                let missing = || InterpError::NoContents { name: value.name().to_owned() };
+                Ok(first.ok_or_else(missing)?.into())
             }
-            (None, ..) => Err(InterpError::NoContents { name: value.name().to_owned() }),
         }
     }
 }
@@ -158,6 +171,25 @@ impl Machine for Interpreter<'_> {
         let body =
             self.running.last().and_then(|node| node.body(body)).ok_or(RunError::Incomplete)?;
         self.run_graph(body, inputs).map_err(|error| RunError::InBody(error.into()))
+    }
+
+    fn run_root(&mut self, root: usize, inputs: Vec<Datum>) -> Result<Vec<Datum>, RunError> {
+        let missing = || fault!(BodyInterface, "names graph {root}, which the model lacks");
+        let graph = self.module.roots().nth(root).ok_or_else(missing)?;
+        if self.running.len() > MOST_NESTED || self.running.iter().any(|node| node.graph() == graph)
+        {
+            let what = format!("graphs that run themselves, or nest past {MOST_NESTED}");
+            return Err(RunError::Unsupported(what));
+        }
+        let fits = |(datum, input): (&Datum, Value)| fitted(datum.clone(), input.ty()).is_some();
+        if inputs.len() != graph.inputs().len() || !inputs.iter().zip(graph.inputs()).all(fits) {
+            return Err(fault!(BodyInterface, "has operands that do not fit graph {root}").into());
+        }
+        self.run_graph(graph, inputs).map_err(|error| RunError::InBody(error.into()))
+    }
+
+    fn resource(&mut self, name: &[u8]) -> &mut Option<Datum> {
+        self.resources.entry(name.to_vec()).or_default()
     }
 
     fn inferred_result(&self, result: usize) -> Option<&Fact> {

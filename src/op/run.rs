@@ -65,6 +65,12 @@ pub trait Machine {
     /// Runs one of the current node's bodies.
     fn run_body(&mut self, body: BodyIndex, inputs: Vec<Datum>) -> Result<Vec<Datum>, RunError>;
 
+    /// Runs the graph at this position among the module's roots.
+    fn run_root(&mut self, root: usize, inputs: Vec<Datum>) -> Result<Vec<Datum>, RunError>;
+
+    /// State that all graphs share by its name, and that lasts from run to run.
+    fn resource(&mut self, name: &[u8]) -> &mut Option<Datum>;
+
     /// What inference found for one of the current node's results. A kernel needs it when its
     /// operands do not settle the type, as for a loop that never runs.
     fn inferred_result(&self, result: usize) -> Option<&Fact>;

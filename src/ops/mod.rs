@@ -45,7 +45,7 @@ pub use linear::*;
 pub use movement::*;
 pub use normalization::*;
 pub use quantization::*;
-pub use quantized::{Arithmetic, Products, Quantized};
+pub use quantized::{Arithmetic, Hybrid, Products, Quantized};
 pub use random::*;
 pub use recurrent::*;
 pub use reduction::*;

@@ -207,7 +207,8 @@ fn is_small(module: &Module) -> bool {
     });
     // A loop may run for as long as it likes.
     let mut nodes = module.graphs().into_iter().flat_map(|graph| graph.nodes());
-    sizes.max() <= Some(MOST_ELEMENTS_RUN) && nodes.all(|node| node.op_name().name != "Loop")
+    sizes.max() <= Some(MOST_ELEMENTS_RUN)
+        && nodes.all(|node| !matches!(node.op_name().name.as_str(), "Loop" | "WHILE"))
 }
 
 /// Takes a module through every stage, and says whether it was valid.

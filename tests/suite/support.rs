@@ -10,13 +10,14 @@ pub fn in_repository(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// A whole `.rail` file, in opset 18 unless `text` imports another before its first graph.
+/// A whole `.rail` file, in opset 18 or for TFLite, unless `text` imports either before its first graph.
 pub fn with_header(text: &str) -> String {
     let has_opset = text
         .split("graph")
         .next()
         .is_some_and(|head| head.contains("import \"\"") || head.contains("import \"tfl\""));
-    format!("rail 1\n{}{text}", if has_opset { "" } else { "import \"\" 18\n" })
+    let import = if text.contains("= tfl.") { "import \"tfl\" 1\n" } else { "import \"\" 18\n" };
+    format!("rail 1\n{}{text}", if has_opset { "" } else { import })
 }
 
 /// A valid model, inferred.

@@ -165,6 +165,34 @@ fn a_wider_kernel_takes_the_place_of_a_pad_at_the_peak() {
     assert_eq!(versions.collect::<Vec<Option<i64>>>(), [Some(3), Some(3)]);
 }
 
+/// The module with its last node in two pieces along `axis`, together with all that feed it.
+fn divided(source: &Module, axis: usize) -> Option<Module> {
+    let (mut module, main) = (source.clone(), source.main());
+    let ends = [main.first_node(), main.last_node()].map(|node| node.unwrap().id());
+    railgraph::tile::divide(&mut module, ends, axis, 2).unwrap().then_some(module)
+}
+
+#[test]
+fn a_convolution_that_quantizes_its_input_stays_whole() {
+    let convolution = |weight: &str| {
+        model(&format!(
+            "graph (%x: f32[1,4,4,1]) -> (%y) {{ const %w: {weight} = [3]
+            %y: f32[*] = tfl.CONV_2D(%x, %w) {{stride_w = 1, stride_h = 1}} }}"
+        ))
+    };
+    assert!(divided(&convolution("f32[1,1,1,1]"), 1).is_some());
+    assert!(divided(&convolution("s8[1,1,1,1] quant(0.5, 0)"), 1).is_none());
+}
+
+#[test]
+fn the_pieces_of_a_conversion_keep_its_dtype() {
+    let source =
+        model("graph (%x: s8[4,4] quant(0.5, 1)) -> (%y) { %y: f32[*] = tfl.DEQUANTIZE(%x) }");
+    let mut module = divided(&source, 0).unwrap();
+    verify(&mut module).into_result().unwrap();
+    assert_same_results(&source, &module);
+}
+
 #[test]
 fn the_c_array_is_aligned_and_whole() {
     let mut source = Vec::new();

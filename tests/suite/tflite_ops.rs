@@ -2,36 +2,106 @@
 
 use std::fs;
 
-use railgraph::interp::Interpreter;
+use itertools::Itertools;
+use railgraph::compile::compile;
+use railgraph::format::tflite;
+use railgraph::interp::{InterpError, Interpreter, Named};
 use railgraph::prelude::*;
 use railgraph::text;
 
 use crate::support::{assert_snapshot, in_repository, model};
 
-fn run(graph: &str, inputs: Vec<Tensor>) -> Tensor {
-    let module = model(&format!("import \"tfl\" 1\n{graph}"));
+fn try_run(module: &Module, inputs: &[Tensor], runs: usize) -> Result<Tensor, InterpError> {
     let names = module.main().inputs().map(|input| input.name().to_owned());
-    let inputs = names.zip(inputs.into_iter().map(Into::into)).collect();
-    let outputs = Interpreter::new(&module).unwrap().run(inputs).unwrap();
-    outputs[0].1.as_tensor().unwrap().clone()
+    let inputs: Named = names.zip(inputs.iter().cloned().map(Into::into)).collect();
+    let mut interpreter = Interpreter::new(module)?;
+    (1..runs).try_for_each(|_| interpreter.run(inputs.clone()).map(drop))?;
+    Ok(interpreter.run(inputs)?[0].1.as_tensor().unwrap().clone())
 }
 
-/// The comment before each graph is what TFLite Micro gives for this input.
+fn run(graph: &str, inputs: Vec<Tensor>) -> Tensor {
+    try_run(&model(graph), &inputs, 1).unwrap()
+}
+
+/// Scattered elements for the module's one input.
+fn input_of(module: &Module) -> Tensor {
+    let ty = module.main().inputs().next().unwrap().ty();
+    let (dtype, count) = (ty.dtype().unwrap(), ty.element_count().unwrap());
+    let step = match dtype {
+        DataType::S8 => 1.0,
+        DataType::S16 => 251.0,
+        _ => 1.0 / 64.0,
+    };
+    let elements = (0..count).map(|index| (((index * 83 + 11) % 256) as f64 - 128.0) * step);
+    Tensor::from_floats(dtype, ty.sizes().unwrap(), &elements.collect::<Vec<_>>()).unwrap()
+}
+
+/// The comment before each model is what its second run gives in TFLite Micro, or in LiteRT where
+/// only that has the kernel. So must the model, and the file that is compiled from it.
+fn assert_results_of_runtime(file: &str) {
+    let numbers = |list: &str| -> Vec<f64> {
+        list.split(['/', '[', ']', ',', ' ']).filter_map(|word| word.parse().ok()).collect()
+    };
+    for case in fs::read_to_string(in_repository("tests/tflite").join(file)).unwrap().split("\n\n")
+    {
+        let (comment, graph) = case.split_once('\n').unwrap();
+        let (shape, elements) = comment.split_once(':').unwrap();
+        let (source, mut compiled) = (model(graph), model(graph));
+        compile(&mut compiled, &Default::default(), None).unwrap();
+        let mut compiled = tflite::from_bytes(tflite::to_bytes(&compiled).unwrap().into()).unwrap();
+        verify(&mut compiled).into_result().unwrap();
+        for module in [source, compiled] {
+            let output = try_run(&module, &[input_of(&module)], 2).unwrap();
+            assert_eq!(format!("// {:?}", output.shape()), shape, "{graph}");
+            let found = output.to_floats().unwrap();
+            let is_near = |(found, wanted): (&f64, f64)| (found - wanted).abs() < 1e-5;
+            assert!(found.iter().zip_eq(numbers(elements)).all(is_near), "{found:?}\n{case}");
+        }
+    }
+}
+
 #[test]
 fn integer_kernels_round_as_the_reference_kernels_do() {
-    let input: Vec<i8> = (0..12).map(|index| ((index * 83 + 11) % 256 - 128) as i8).collect();
-    let input = Tensor::new([1, 2, 3, 2], input).unwrap();
-    for case in
-        fs::read_to_string(in_repository("tests/tflite/kernels.rail")).unwrap().split("\n\n")
-    {
-        let (expected, graph) = case.split_once('\n').unwrap();
-        let output = run(graph, vec![input.clone()]);
-        assert_eq!(
-            format!("// {:?}: {:?}", output.shape(), output.to_ints().unwrap()),
-            expected,
-            "{graph}"
-        );
-    }
+    assert_results_of_runtime("kernels.rail");
+    assert_results_of_runtime("curves.rail");
+}
+
+#[test]
+fn state_starts_and_lasts_as_on_the_device() {
+    assert_results_of_runtime("state.rail");
+}
+
+#[test]
+fn hybrid_sparse_and_other_mobile_ops_run_as_in_litert() {
+    assert_results_of_runtime("mobile.rail");
+}
+
+#[test]
+fn a_subgraph_that_cannot_be_run_is_an_error() {
+    let error_of = |index: usize| {
+        let module = model(&format!(
+            "graph (%x: f32[1]) -> (%y) {{ %y: f32[1] = tfl.WHILE(%x) {{cond_subgraph_index = {index}}} }}
+            graph (%x: f32[2]) -> (%x) {{}}"
+        ));
+        try_run(&module, &[input_of(&module)], 1).unwrap_err().to_string()
+    };
+    assert!(error_of(0).contains("graphs that run themselves"));
+    assert!(error_of(1).contains("operands that do not fit graph 1"));
+    assert!(error_of(2).contains("names graph 2, which the model lacks"));
+}
+
+#[test]
+fn a_state_of_the_wrong_size_is_a_fault() {
+    let mut module = text::parse(
+        r#"rail 1 import "tfl" 1
+        graph (%x: f32[2,3], %w: f32[4,3], %square: f32[4,4], %bias: f32[4]) -> () {
+          var %state: f32[1,4]
+          %filtered = tfl.SVDF(%x, %w, %square, %bias, %state) {rank = 1}
+          %hidden = tfl.RNN(%x, %w, %square, %bias, %state)
+        }"#,
+    )
+    .unwrap();
+    assert_snapshot("tflite", "state", &verify(&mut module).render("model.rail", false));
 }
 
 #[test]

@@ -56,6 +56,7 @@ fn decode(node: &Decode, cell: Cell) -> Result<Recurrent, Fault> {
         hidden_size: node.optional("hidden_size")?,
         activations,
         clip: node.optional("clip")?,
+        memory_clip: None,
         batch_first: node.get("layout")?,
     })
 }

@@ -10,7 +10,7 @@ use crate::dtype::DataType::{self, *};
 use crate::dtype::DataTypeSet;
 use crate::fault;
 use crate::op::{Decode, Dialect, Draft, Emit, Entry, Op, Operands, Param, Stop};
-use crate::ops::{Activation, Arithmetic, Declared, Deferred, Fused, Quantized};
+use crate::ops::{Activation, Arithmetic, Declared, Deferred, Fused, Hybrid, Products, Quantized};
 use crate::tensor::Tensor;
 use crate::types::{TensorType, Type};
 
@@ -98,14 +98,14 @@ pub(super) fn dtype_option(node: &Decode, name: &str) -> Result<DataType, Fault>
         .ok_or_else(|| fault!(AttributeValue, "needs a dtype for `{name}`, but gets {word:?}"))
 }
 
-fn activation(node: &Decode) -> Result<Activation, Fault> {
+pub(super) fn activation(node: &Decode) -> Result<Activation, Fault> {
     match node.attributes.get(ACTIVATION) {
         Some(_) => node.choice(ACTIVATION, &ACTIVATIONS),
         None => Ok(Activation::None),
     }
 }
 
-fn is_narrow(ty: &Type) -> bool {
+pub(super) fn is_narrow(ty: &Type) -> bool {
     ty.dtype().is_some_and(|dtype| NARROW.contains(dtype))
 }
 
@@ -122,17 +122,39 @@ fn fused(node: &Decode, core: Arc<dyn Op>) -> Decoded {
 }
 
 /// `core` with the quantization of the node's operands and result.
-pub(super) fn quantized(node: &Decode, core: Arc<dyn Op>, arithmetic: Arithmetic) -> Decoded {
+pub(super) fn scaled(node: &Decode, core: Arc<dyn Op>, arithmetic: Arithmetic) -> Quantized {
     let operand = |position| node.ty(position).ok()?.quantization().cloned();
     let result = node.declared_result(0);
-    plain(Quantized {
+    Quantized {
         core,
         arithmetic,
-        activation: activation(node)?,
+        activation: Activation::None,
         operands: (0..node.operand_count()).map(operand).collect(),
         result: result.and_then(Type::quantization).cloned(),
         dtype: result.and_then(Type::dtype),
-    })
+    }
+}
+
+/// Like [`scaled`], with the node's activation.
+pub(super) fn quantized(node: &Decode, core: Arc<dyn Op>, arithmetic: Arithmetic) -> Decoded {
+    plain(Quantized { activation: activation(node)?, ..scaled(node, core, arithmetic) })
+}
+
+/// A sum of products. A float input that meets a quantized weight is quantized as it comes, with a
+/// zero point if `is_asymmetric`.
+pub(super) fn summed(
+    node: &Decode,
+    core: Arc<dyn Op>,
+    products: Products,
+    is_asymmetric: bool,
+) -> Decoded {
+    let arithmetic = Arithmetic::Products(products);
+    if !node.dtype(products.input).is_ok_and(DataType::is_float) || !node.ty(1).is_ok_and(is_narrow)
+    {
+        return computed(node, core, arithmetic);
+    }
+    let inner = Quantized { activation: activation(node)?, ..scaled(node, core, arithmetic) };
+    plain(Hybrid { inner, products, is_asymmetric })
 }
 
 /// An op that computes, with its activation, and by `arithmetic` if the node is quantized.

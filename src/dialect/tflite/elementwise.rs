@@ -30,9 +30,9 @@ const UNARY: [(&str, &str, Unary, Arithmetic); 19] = [
     ("SIGN", ONE_NUMBER, Unary::Sign, Unknown),
     ("SQUARE", ONE_NUMBER, Unary::Square, Unknown),
     ("SQRT", ONE_REAL, Unary::Sqrt, Unknown),
-    ("RSQRT", ONE_REAL, Unary::Rsqrt, Unknown),
-    ("EXP", ONE_REAL, Unary::Exp, Unknown),
-    ("LOG", ONE_REAL, Unary::Log, Unknown),
+    ("RSQRT", ONE_REAL, Unary::Rsqrt, Arithmetic::Rsqrt),
+    ("EXP", ONE_REAL, Unary::Exp, Arithmetic::Rounded),
+    ("LOG", ONE_REAL, Unary::Log, Arithmetic::Rounded),
     ("SIN", ONE_REAL, Unary::Sin, Unknown),
     ("COS", ONE_REAL, Unary::Cos, Unknown),
     ("FLOOR", ONE_REAL, Unary::Floor, Unknown),
@@ -83,7 +83,11 @@ fn add_unary(ops: &mut Dialect) {
         computed(node, Arc::new(Unary::LeakyRelu { alpha }), Arithmetic::LeakyRelu(alpha))
     });
     define(ops, "GELU", ONE_REAL, |node| {
-        computed(node, Arc::new(Unary::Gelu { tanh: node.get("approximate")? }), Unknown)
+        computed(
+            node,
+            Arc::new(Unary::Gelu { tanh: node.get("approximate")? }),
+            Arithmetic::Rounded,
+        )
     });
     spell(ops, |op: &Unary, cx| match *op {
         Unary::LeakyRelu { alpha } => Some(cx.node("LEAKY_RELU").with("alpha", alpha)),
@@ -169,6 +173,10 @@ fn cast(node: &Decode) -> Result<Cast, Fault> {
 
 fn add_conversions(ops: &mut Dialect) {
     define(ops, "CAST", "input: T -> output: U", |node| plain(cast(node)?));
+    // The interpreter spreads out a sparse constant when it reads it.
+    define(ops, "DENSIFY", "input: T -> output: T", |node| {
+        quantized(node, Arc::new(cast(node)?), Stored)
+    });
     for name in ["QUANTIZE", "DEQUANTIZE"] {
         define(ops, name, "input: T -> output: N", |node| {
             quantized(node, Arc::new(cast(node)?), Arithmetic::Convert)

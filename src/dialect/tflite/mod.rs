@@ -4,7 +4,7 @@
 //! if it computes on floats or only moves elements, and otherwise inside a
 //! [`Fused`](crate::ops::Fused) or a [`Quantized`](crate::ops::Quantized).
 
-mod declared;
+mod contents;
 mod define;
 mod elementwise;
 mod indexing;
@@ -13,7 +13,9 @@ mod reductions;
 mod reshaping;
 pub(crate) mod schema;
 mod slicing;
+mod stateful;
 
+use super::FirstContents;
 use crate::op::{DefaultTarget, Dialect, RegisteredOps};
 
 /// The domain of TFLite's builtin ops.
@@ -38,7 +40,8 @@ pub(super) fn dialect(domain: &'static str) -> Dialect {
     slicing::add(&mut ops);
     indexing::add(&mut ops);
     reductions::add(&mut ops);
-    declared::add(&mut ops);
+    stateful::add(&mut ops);
+    ops.provide(FirstContents(contents::first_contents));
     ops.provide(RegisteredOps);
     ops.provide(DefaultTarget("tflm"));
     ops

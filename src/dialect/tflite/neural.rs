@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::define::{Decoded, computed, define, moved, settled, spell};
+use itertools::Itertools;
+
+use super::define::{Decoded, computed, define, moved, settled, spell, summed};
 use crate::diag::Fault;
 use crate::dim::Dim;
 use crate::dtype::DataType;
@@ -10,32 +12,38 @@ use crate::fault;
 use crate::op::{Decode, Dialect, Draft, Emit, Op, Operands, Param, Stop};
 use crate::ops::{
     Arithmetic, Binary, Conv, ConvTranspose, Declared, FilterLayout, Gemm, MatMul, Padding, Pool,
-    PoolKind, Products, Recipe, Reshape, ResizeImage, Softmax, SoftmaxKind, Transpose, Window,
+    PoolKind, Products, Recipe, Reshape, ResizeImage, Softmax, SoftmaxKind, Transpose, Unary,
+    Window,
 };
 use crate::tensor::Tensor;
 use crate::types::Layout::ChannelsLast;
-use crate::types::Permutation;
+use crate::types::{Permutation, Type};
 
 const FILTERING: &str = "input: R, filter: W, bias?: B -> output: R";
+const DILATIONS: [&str; 2] = ["dilation_h_factor", "dilation_w_factor"];
+const MEAN: PoolKind = PoolKind::Average { count_padding: false };
 const POOLS: [(&str, PoolKind, Arithmetic); 2] = [
     ("MAX_POOL_2D", PoolKind::Max, Arithmetic::Alike),
-    ("AVERAGE_POOL_2D", PoolKind::Average { count_padding: false }, Arithmetic::Average),
+    ("AVERAGE_POOL_2D", MEAN, Arithmetic::Average),
 ];
 
 pub(super) fn add(ops: &mut Dialect) {
     define(ops, "CONV_2D", FILTERING, |node| convolution(node, FilterLayout::Ohwi));
     define(ops, "DEPTHWISE_CONV_2D", FILTERING, |node| convolution(node, FilterLayout::Ihwo));
     spell(ops, emit_convolution);
+    define(ops, "CONV_3D", FILTERING, convolution_3d);
     let ports = "output_shape: s32, filter: W, input: R, bias?: B -> output: R";
     define(ops, "TRANSPOSE_CONV", ports, transposed_convolution);
 
     for (name, kind, arithmetic) in POOLS {
         define(ops, name, "input: R -> output: R", move |node| {
-            let kernel = pair(node, ["filter_height", "filter_width"])?;
-            let pool = Pool::new(kind, ChannelsLast, Window { kernel, ..window(node)? });
-            computed(node, Arc::new(pool), arithmetic)
+            computed(node, Arc::new(pool(node, kind)?), arithmetic)
         });
     }
+    define(ops, "L2_POOL_2D", "input: R -> output: R", |node| {
+        let mean_square = Recipe::new(1).then(Unary::Square).then(pool(node, MEAN)?);
+        computed(node, Arc::new(mean_square.then(Unary::Sqrt)), Arithmetic::Unknown)
+    });
     spell(ops, emit_pool);
 
     define(ops, "FULLY_CONNECTED", FILTERING, fully_connected);
@@ -75,6 +83,11 @@ fn window(node: &Decode) -> Result<Window, Fault> {
     Ok(Window { strides, padding, ..Window::default() })
 }
 
+fn pool(node: &Decode, kind: PoolKind) -> Result<Pool, Fault> {
+    let kernel = pair(node, ["filter_height", "filter_width"])?;
+    Ok(Pool::new(kind, ChannelsLast, Window { kernel, ..window(node)? }))
+}
+
 /// A node with the strides and the padding of `window`, if that is `VALID` or `SAME` for this input.
 fn windowed(cx: &Emit, name: &'static str, window: &Window, kernel: &[usize]) -> Option<Draft> {
     let input = cx.shape(0).ok().filter(|shape| shape.len() == 4 && !window.ceil_mode)?;
@@ -101,8 +114,8 @@ fn windowed(cx: &Emit, name: &'static str, window: &Window, kernel: &[usize]) ->
     Some(draft.with("stride_w", window.stride(1)).with("stride_h", window.stride(0)))
 }
 
-fn products(channel_axis: i64, is_convolution: bool) -> Arithmetic {
-    Arithmetic::Products(Products { input: 0, bias: 2, channel_axis, is_convolution })
+fn products(channel_axis: i64, is_convolution: bool) -> Products {
+    Products { input: 0, bias: 2, channel_axis, is_convolution }
 }
 
 fn convolution(node: &Decode, filter: FilterLayout) -> Decoded {
@@ -115,10 +128,23 @@ fn convolution(node: &Decode, filter: FilterLayout) -> Decoded {
                     .and_then(|all| all.checked_div(node.get("depth_multiplier").ok()?))),
             _ => channels.zip(weight_channels).and_then(|(all, each)| all.checked_div(each)),
         };
-    let dilations = pair(node, ["dilation_h_factor", "dilation_w_factor"])?;
-    let window = Window { dilations, ..window(node)? };
+    let window = Window { dilations: pair(node, DILATIONS)?, ..window(node)? };
     let conv = Conv { layout: ChannelsLast, filter, window, groups: groups.unwrap_or(1).max(1) };
-    computed(node, Arc::new(conv), products(filter.output_axis(4) as i64, true))
+    let scales = node.ty(1).ok().and_then(Type::quantization).map_or(&[][..], |own| &own.scales);
+    let is_asymmetric =
+        filter == FilterLayout::Ihwo || conv.groups > 1 || !scales.iter().all_equal();
+    summed(node, Arc::new(conv), products(filter.output_axis(4) as i64, true), is_asymmetric)
+}
+
+/// The weight has its input and output channels last.
+fn convolution_3d(node: &Decode) -> Decoded {
+    let mut window = Window { dilations: pair(node, DILATIONS)?, ..window(node)? };
+    window.strides.insert(0, node.positive("stride_d")?);
+    window.dilations.insert(0, node.positive("dilation_d_factor")?);
+    let conv = Conv { layout: ChannelsLast, filter: FilterLayout::Ohwi, window, groups: 1 };
+    let mut recipe = Recipe::new(3);
+    let weight = recipe.add(Transpose::new(Permutation::moving(5, 4, 0)), &[1]);
+    computed(node, Arc::new(recipe.with(conv, &[0, weight, 2])), Arithmetic::Unknown)
 }
 
 fn emit_convolution(conv: &Conv, cx: &Emit) -> Option<Draft> {
@@ -137,7 +163,7 @@ fn emit_convolution(conv: &Conv, cx: &Emit) -> Option<Draft> {
 
 fn emit_pool(pool: &Pool, cx: &Emit) -> Option<Draft> {
     let kind = match pool.kind {
-        PoolKind::Average { .. } if pool.window.padding.is_none() => POOLS[1].1,
+        PoolKind::Average { .. } if pool.window.padding.is_none() => MEAN,
         kind => kind,
     };
     let (name, ..) = POOLS.into_iter().find(|&(_, own, _)| own == kind)?;
@@ -168,7 +194,7 @@ fn transposed_convolution(node: &Decode) -> Decoded {
         Ok(Arc::new(Recipe::new(4).with(conv, &[2, 1, 3])))
     })?;
     let products = Products { input: 2, bias: 3, channel_axis: 0, is_convolution: true };
-    computed(node, core, Arithmetic::Products(products))
+    summed(node, core, products, true)
 }
 
 /// Unless it keeps its dims, the input is read as rows as long as the weight's.
@@ -190,7 +216,7 @@ fn fully_connected(node: &Decode) -> Decoded {
         let rows = recipe.add(Reshape { target, zero_copies: false }, &[0]);
         Ok(Arc::new(recipe.with(gemm, &[rows, 1, 2])))
     })?;
-    computed(node, core, products(0, false))
+    summed(node, core, products(0, false), node.get("asymmetric_quantize_inputs")?)
 }
 
 fn emit_fully_connected(gemm: &Gemm, cx: &Emit) -> Option<Draft> {
@@ -216,7 +242,7 @@ fn batch_matmul(node: &Decode) -> Decoded {
         Ok(Arc::new(recipe.with(MatMul, &factors)))
     })?;
     let gives_sums = node.declared_result(0).and_then(|ty| ty.dtype()) == Some(DataType::S32);
-    let arithmetic = products(-1 - i64::from(adjoint[1]), false);
+    let arithmetic = Arithmetic::Products(products(-1 - i64::from(adjoint[1]), false));
     computed(node, core, if gives_sums { Arithmetic::Unknown } else { arithmetic })
 }
 

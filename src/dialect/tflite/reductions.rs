@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::define::{computed, define, dtype_option, index_list, settled, single, spell};
+use super::define::{computed, define, dtype_option, index_list, moved, settled, single, spell};
+use crate::dtype::DataType;
 use crate::op::{Dialect, Param};
 use crate::ops::{
-    ArgExtreme, Arithmetic, Binary, Cast, Clip, Cumulative, CumulativeKind, Recipe, Reduce,
-    ReduceKind, Unary,
+    ArgExtreme, Arithmetic, Binary, Cast, Clip, Cumulative, CumulativeKind, Identity,
+    LocalResponseNorm, Recipe, Reduce, ReduceKind, TopK, Unary,
 };
 
 const NUMBERS: &str = "input: N, axes: I -> output: N";
@@ -58,6 +59,16 @@ pub(super) fn add(ops: &mut Dialect) {
             })
         });
     }
+    define(ops, "TOPK_V2", "input: N, k: I -> values: N, indices: I", |node| {
+        let dtype = node.declared_result(1).and_then(|ty| ty.dtype()).unwrap_or(DataType::S32);
+        let top = TopK { k: Param::Operand(1), axis: -1, largest: true, sorted: true };
+        let mut recipe = Recipe::new(2);
+        let values = recipe.add_many(Arc::new(top), &[0, 1], 2);
+        moved(
+            node,
+            Arc::new(recipe.with(Identity, &[values]).with(Cast::new(dtype), &[values + 1])),
+        )
+    });
     define(ops, "CUMSUM", "input: N, axis: s32 -> output: N", |node| {
         let (kind, axis) = (CumulativeKind::Sum, Param::Operand(1));
         let sum = Cumulative {
@@ -67,6 +78,18 @@ pub(super) fn add(ops: &mut Dialect) {
             reverse: node.get("reverse")?,
         };
         computed(node, Arc::new(sum), Arithmetic::Unknown)
+    });
+    add_norms(ops);
+}
+
+fn add_norms(ops: &mut Dialect) {
+    define(ops, "LOCAL_RESPONSE_NORMALIZATION", "input: R -> output: R", |node| {
+        let size = node.get::<usize>("radius")?.min(i32::MAX as usize) * 2 + 1;
+        // Here `alpha` is the factor of the sum, not of the mean.
+        let alpha = node.get::<f32>("alpha")? * size as f32;
+        let (beta, bias) = (node.get("beta")?, node.get("bias")?);
+        let norm = LocalResponseNorm { axis: -1, size, alpha, beta, bias };
+        computed(node, Arc::new(norm), Arithmetic::Unknown)
     });
     define(ops, "L2_NORMALIZATION", "input: R -> output: R", |node| {
         let (kind, axes) = (ReduceKind::SumSquare, Param::ints([-1]));

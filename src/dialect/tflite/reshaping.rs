@@ -13,8 +13,8 @@ use crate::dtype::DataType;
 use crate::fault;
 use crate::op::{Decode, Dialect, Draft, Emit, Operands, Param, Stop};
 use crate::ops::{
-    BlockOrder, Cast, Declared, DepthToSpace, Pad, PadMode, Recipe, Reshape, ShapeOf, SpaceToDepth,
-    Squeeze, Transpose, Unsqueeze,
+    BlockOrder, Cast, Declared, DepthToSpace, Pad, PadMode, Recipe, Reshape, ShapeOf, Size,
+    SpaceToDepth, Squeeze, Transpose, Unsqueeze,
 };
 use crate::types::Layout::{self, ChannelsFirst, ChannelsLast};
 use crate::types::Permutation;
@@ -49,6 +49,10 @@ pub(super) fn add(ops: &mut Dialect) {
         let dtype = dtype_option(node, "out_type").ok().filter(|dtype| dtype.is_integer());
         let cast = Cast::new(dtype.unwrap_or(DataType::S32));
         plain(Recipe::new(1).then(ShapeOf { start: 0, end: None }).then(cast))
+    });
+    define(ops, "RANK", "input: T -> output: s32", |_| {
+        let shape = Recipe::new(1).then(ShapeOf { start: 0, end: None });
+        plain(shape.then(Size).then(Cast::new(DataType::S32)))
     });
     add_blocks(ops);
 }

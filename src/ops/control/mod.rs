@@ -3,11 +3,13 @@
 mod branch;
 mod iteration;
 mod repeat;
+mod roots;
 mod scan;
 mod sequence_map;
 
 pub use branch::If;
 pub use repeat::Loop;
+pub use roots::{Link, Linked};
 pub use scan::{BatchedScan, Scan, ScanAxis};
 pub use sequence_map::SequenceMap;
 

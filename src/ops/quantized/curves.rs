@@ -1,6 +1,7 @@
-//! Kernels that follow a curve in fixed point, for 8-bit inputs.
+//! Kernels that follow a curve in fixed point.
 
 use super::fixed_point::{self, Multiplier, multiply, shift_right};
+use super::tables::{self, Sigmoid};
 use super::{Arithmetic, Quantized, stored};
 use crate::op::{Run, RunError};
 
@@ -8,7 +9,7 @@ use crate::op::{Run, RunError};
 const EXPONENT_BITS: i32 = 5;
 const SUM_BITS: i32 = 12;
 
-fn expect_bytes(cx: &Run) -> Result<(), RunError> {
+pub(super) fn expect_bytes(cx: &Run) -> Result<(), RunError> {
     match cx.tensor(0)?.dtype() {
         dtype if dtype.bits() == Some(8) => Ok(()),
         dtype => Err(RunError::Unsupported(format!("quantized {dtype}"))),
@@ -64,14 +65,40 @@ impl Quantized {
         })
     }
 
+    pub(super) fn wide_softmax(&self, cx: &Run, beta: f32) -> Result<Vec<i32>, RunError> {
+        let scale = self.input(0)?.wide_scale() * f64::from(beta);
+        let mut elements = stored(cx, 0)?.view::<i32>()?.into_owned();
+        elements.chunks_mut(row_len(cx)?).for_each(|row| tables::softmax(row, scale));
+        Ok(elements)
+    }
+
+    pub(super) fn wide_sigmoid(&self, cx: &Run) -> Result<Vec<i32>, RunError> {
+        let is_tanh = self.arithmetic == Arithmetic::Tanh;
+        let curve =
+            Sigmoid::with_scale(self.input(0)?.scale, if is_tanh { &[11, 12] } else { &[12] });
+        self.map(cx, &|x| if is_tanh { curve.tanh(x) } else { curve.logistic(x) })
+    }
+
+    pub(super) fn rsqrt(&self, cx: &Run) -> Result<Vec<i32>, RunError> {
+        const FRACTION_BITS: i32 = 20;
+        let (input, output) = (self.input(0)?, self.output()?);
+        if stored(cx, 0)?.view::<i32>()?.iter().any(|&x| x < input.zero) {
+            return Err(RunError::Unsupported("negative elements".into()));
+        }
+        let scale = Multiplier::new(1.0 / (input.wide_scale().sqrt() * output.wide_scale()));
+        let root = |x| Multiplier::inverse_sqrt(x).shifted(FRACTION_BITS).apply(1);
+        self.map(cx, &|x| {
+            if x == 0 { i16::MAX.into() } else { scale.shifted(-FRACTION_BITS).apply(root(x)) }
+        })
+    }
+
     /// The result has the scale 1/128.
     pub(super) fn normalized(&self, cx: &Run) -> Result<Vec<i32>, RunError> {
         expect_bytes(cx)?;
         let (mut elements, zero) = (self.map(cx, &|x| x)?, self.output()?.zero);
         for row in elements.chunks_mut(row_len(cx)?) {
             let squares = row.iter().map(|x| (x - zero).pow(2)).fold(0, i32::saturating_add);
-            let mut multiplier = Multiplier::inverse_sqrt(squares);
-            multiplier.exponent += 7;
+            let multiplier = Multiplier::inverse_sqrt(squares).shifted(7);
             row.iter_mut().for_each(|x| *x = multiplier.apply(*x - zero) + zero);
         }
         Ok(elements)

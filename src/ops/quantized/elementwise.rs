@@ -1,5 +1,6 @@
 //! Kernels that scale, add and multiply single elements.
 
+use super::curves::expect_bytes;
 use super::fixed_point::Multiplier;
 use super::{Affine, Arithmetic, Quantized, stored};
 use crate::dtype::DataType;
@@ -150,6 +151,7 @@ impl Quantized {
     }
 
     pub(super) fn rounded(&self, cx: &Run) -> Elements {
+        expect_bytes(cx)?;
         let reals = Tensor::new(cx.tensor(0)?.shape(), self.dequantize(cx)?)?;
         let (results, output) = (run_on(&*self.core, [Some(reals)])?, self.output()?);
         let (inverse, steps) = (output.scale.recip(), Affine { scale: 1.0, ..output });

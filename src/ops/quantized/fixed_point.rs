@@ -55,6 +55,11 @@ impl Multiplier {
         (self.fraction.saturating_add(1 << 15) >> 16) as i16
     }
 
+    /// This factor times `2^bits`.
+    pub fn shifted(self, bits: i32) -> Self {
+        Self { exponent: self.exponent + bits, ..self }
+    }
+
     /// This factor divided by a positive `count`.
     pub fn divided_by(self, count: usize) -> Self {
         let shift = (count.ilog2() as i32).min(32).min(31 + self.exponent);

@@ -4,11 +4,16 @@ mod checks;
 mod curves;
 mod elementwise;
 mod fixed_point;
+mod hybrid;
+mod stateful;
 mod sums;
+mod tables;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+
+pub use hybrid::Hybrid;
 
 use super::{Activation, infer_types_only, run_on};
 use crate::dim::Dim;
@@ -80,6 +85,10 @@ pub enum Arithmetic {
     Tanh,
     /// The hard swish, in fixed point.
     HardSwish,
+    /// The inverse square root, in fixed point.
+    Rsqrt,
+    /// It advances a layer with state, in fixed point.
+    Stateful,
     /// It rounds what the op gives for the real numbers.
     Rounded,
     /// In a way that railgraph has no kernel for.
@@ -186,11 +195,16 @@ impl Quantized {
             LeakyRelu(alpha) => self.leaky_relu(cx, alpha),
             Clamp(min, max) => self.clamp(cx, min, max),
             Convert => self.quantize(cx),
+            Softmax(beta) if cx.tensor(0)?.dtype() == DataType::S16 => self.wide_softmax(cx, beta),
             Softmax(beta) => self.softmax(cx, beta),
+            Logistic | Tanh if cx.tensor(0)?.dtype() == DataType::S16 => self.wide_sigmoid(cx),
             Logistic | Tanh if cx.tensor(0)?.dtype() != DataType::U8 => self.sigmoid(cx),
             Logistic | Tanh | Rounded => self.rounded(cx),
             HardSwish => self.hard_swish(cx),
-            Compared | Unknown => Err(RunError::Unsupported("these quantized operands".into())),
+            Rsqrt => self.rsqrt(cx),
+            Compared | Stateful | Unknown => {
+                Err(RunError::Unsupported("these quantized operands".into()))
+            }
         }
     }
 }
@@ -214,8 +228,13 @@ impl Op for Quantized {
             Arithmetic::Convert if cx.result_dtype(0)?.is_float() => {
                 cx.set_elements(0, self.dequantize(cx)?)
             }
+            Arithmetic::Stateful => self.advance(cx),
             _ => self.give(cx, self.compute(cx)?),
         }
+    }
+
+    fn changed_operands(&self) -> &[usize] {
+        self.core.changed_operands()
     }
 
     /// Optimized kernels round otherwise than the reference ones, and weights are stored quantized

@@ -94,6 +94,7 @@ pub(super) struct Stepper<'a, T> {
     pub cell: Cell,
     pub activations: &'a [GateActivation],
     pub clip: Option<f32>,
+    pub memory_clip: Option<f32>,
     /// A square matrix for each gate.
     pub recurrence: &'a [T],
     pub recurrence_bias: &'a [T],
@@ -161,6 +162,9 @@ impl<T: Real> Stepper<'_, T> {
             let input = gate(0, *memory);
             let kept = if couples_gates { T::ONE - input } else { gate(2, *memory) };
             *memory = kept * *memory + input * self.activate(1, gates[3 * size + unit]);
+            if let Some(bound) = self.memory_clip.map(T::from_single) {
+                *memory = memory.greater(-bound).lesser(bound);
+            }
             *state = gate(1, *memory) * self.activations[2].apply(*memory);
         }
     }

@@ -51,6 +51,8 @@ pub struct Recurrent {
     pub activations: Vec<GateActivation>,
     /// The bound on what a gate's activation is given.
     pub clip: Option<f32>,
+    /// The bound on an LSTM's memory.
+    pub memory_clip: Option<f32>,
     /// Whether the batch is the first axis of the input, the states and the results.
     pub batch_first: bool,
 }
@@ -92,6 +94,7 @@ impl Recurrent {
                 cell: self.cell,
                 activations,
                 clip: self.clip,
+                memory_clip: self.memory_clip,
                 recurrence: &recurrence[pass * width * size..],
                 recurrence_bias,
                 peepholes: &peepholes[pass * 3 * size..],

@@ -2,6 +2,10 @@
 
 mod cell;
 mod layer;
+mod stateful;
+mod svdf;
 
 pub use cell::{Cell, GateActivation};
 pub use layer::{Direction, Recurrent};
+pub use stateful::{Gate, StatefulRecurrent};
+pub use svdf::Svdf;
