@@ -7,11 +7,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::signature::{Decoder, is_variable};
-use super::{AttributeSpec, Decode, Draft, Emit, Op, Port, Signature, TypeClass};
+use super::port::Ports;
+use super::signature::Decoder;
+use super::{AttributeSpec, Decode, Draft, Emit, Op, Signature, TypeClass};
 use crate::attribute::{Attribute, AttributeKind};
 use crate::diag::Fault;
-use crate::dtype::{DataType, DataTypeSet};
+use crate::dtype::DataTypeSet;
 
 type Emitter = Box<dyn Fn(&dyn Op, &Emit) -> Option<Draft> + Send + Sync>;
 
@@ -64,31 +65,16 @@ impl Dialect {
     /// `@13` after it means that the port exists from version 13 on.
     ///
     /// # Panics
-    /// If `ports` is malformed.
+    /// If `ports` is malformed: here in a debug build, and otherwise when the op is first used.
     pub fn add(
         &mut self,
         name: &'static str,
         versions: impl RangeBounds<i64>,
         ports: &'static str,
     ) -> Entry<'_> {
-        let (operands, results) =
-            ports.split_once("->").expect("`->` stands between operands and results");
-        let parse = |list: &'static str| -> Vec<Port> {
-            list.split(',').filter(|port| !port.trim_ascii().is_empty()).map(Port::parse).collect()
-        };
-        let (operands, results) = (parse(operands), parse(results));
-        let classes = literal_classes(operands.iter().chain(&results));
         let versions = self.clamp(&versions);
-        Entry {
-            dialect: self,
-            name,
-            versions,
-            operands,
-            results,
-            classes,
-            attributes: Vec::new(),
-            is_open: false,
-        }
+        let (classes, attributes) = Default::default();
+        Entry { dialect: self, name, versions, ports, classes, attributes, is_open: false }
     }
 
     fn clamp(&self, versions: &impl RangeBounds<i64>) -> RangeInclusive<i64> {
@@ -145,29 +131,13 @@ impl Dialect {
     }
 }
 
-/// A class for each type that is written as dtypes, such as `s32|s64`.
-fn literal_classes<'a>(ports: impl Iterator<Item = &'a Port>) -> SmallVec<[TypeClass; 2]> {
-    let mut classes: SmallVec<[TypeClass; 2]> = SmallVec::new();
-    for name in ports.filter_map(|port| port.ty.class()).filter(|name| !is_variable(name)) {
-        if classes.iter().all(|class| class.name != name) {
-            let dtype = |word: &str| {
-                DataTypeSet::of(&[word.parse::<DataType>().expect("a port names known dtypes")])
-            };
-            let dtypes = name.split('|').map(dtype).fold(DataTypeSet::EMPTY, DataTypeSet::union);
-            classes.push(TypeClass { name, since: 0, dtypes });
-        }
-    }
-    classes
-}
-
 /// A signature that is being described.
 #[must_use = "a signature is added by `decode` or `op`"]
 pub struct Entry<'d> {
     dialect: &'d mut Dialect,
     name: &'static str,
     versions: RangeInclusive<i64>,
-    operands: Vec<Port>,
-    results: Vec<Port>,
+    ports: &'static str,
     classes: SmallVec<[TypeClass; 2]>,
     attributes: Vec<AttributeSpec>,
     is_open: bool,
@@ -240,14 +210,12 @@ impl<'d> Entry<'d> {
     }
 
     fn finish(self, decoder: Decoder) -> &'d mut Dialect {
-        let Self { dialect, name, versions, operands, results, classes, attributes, is_open } =
-            self;
+        let Self { dialect, name, versions, ports, classes, attributes, is_open } = self;
         dialect.by_name.entry(name).or_default().push(dialect.signatures.len());
         dialect.signatures.push(Signature {
             name,
             versions,
-            operands,
-            results,
+            ports: Ports::new(ports),
             classes,
             attributes,
             is_open,

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::signature::is_variable;
-use super::{Decode, Port, PortType, Signature};
+use super::port::is_variable;
+use super::{Decode, Port, PortType};
 use crate::attribute::{Attribute, AttributeKind};
 use crate::diag::{Code, Fault};
 use crate::dtype::DataType;
@@ -13,7 +13,7 @@ use crate::types::{Fact, Type};
 impl Decode<'_> {
     /// Every fault in the node's counts of operands and results, and in its attributes.
     pub(crate) fn check_structure(&self, faults: &mut Vec<Fault>) {
-        let Signature { operands, results, .. } = self.signature;
+        let (operands, results) = (self.signature.operands(), self.signature.results());
         // A variadic result may be left out, as long as the node has some.
         let is_spare =
             |at| at < self.result_count() && port_at(results, at).is_some_and(Port::is_variadic);
@@ -114,7 +114,7 @@ impl Decode<'_> {
 
     /// The first operand whose kind or dtype the signature does not allow.
     pub(crate) fn check_operand_types(&self) -> Result<(), Fault> {
-        let ports = self.current(&self.signature.operands);
+        let ports = self.current(self.signature.operands());
         let mut bound: SmallVec<[(&str, DataType, usize); 3]> = SmallVec::new();
         for position in self.present() {
             let (Some(port), Ok(ty)) = (port_at(ports, position), self.ty(position)) else {
@@ -142,7 +142,7 @@ impl Decode<'_> {
 
     /// The first result whose dtype the signature does not allow.
     pub(crate) fn check_result_types(&self, results: &[Fact]) -> Result<(), Fault> {
-        let ports = self.current(&self.signature.results);
+        let ports = self.current(self.signature.results());
         for (position, result) in
             results.iter().enumerate().filter(|(position, _)| self.has_result(*position))
         {

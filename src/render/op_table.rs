@@ -19,7 +19,7 @@ pub fn write(dialect: &Dialect, output: &mut dyn Write) -> io::Result<()> {
         .iter()
         .sorted_by_key(|signature| (signature.name, signature.versions.start()))
     {
-        let ports = format!("{} → {}", ports(&signature.operands), ports(&signature.results));
+        let ports = format!("{} → {}", ports(signature.operands()), ports(signature.results()));
         let attributes =
             signature.attributes.iter().map(|spec| attribute(spec, signature)).join(", ");
         let cells = [
@@ -51,12 +51,7 @@ fn ports(ports: &[Port]) -> String {
 }
 
 fn dtypes(signature: &Signature) -> String {
-    let variables = signature
-        .classes
-        .iter()
-        .map(|class| class.name)
-        .filter(|name| name.starts_with(char::is_uppercase))
-        .unique();
+    let variables = signature.classes.iter().map(|class| class.name).unique();
     let describe = |name| {
         let starts = signature
             .classes

@@ -9,7 +9,6 @@ use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 use crate::progress;
 
-/// Report every structure, dtype and shape fault of a model
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  railgraph check model.onnx --dim batch=1")]
 pub struct Check {

@@ -12,7 +12,6 @@ use crate::model::{ModelArgs, expect_valid, open};
 use crate::progress;
 use crate::tensors::InputArgs;
 
-/// Run two models on the same inputs, and say where they differ
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  railgraph compare model.onnx out/model.onnx --tolerance 1e-3")]
 pub struct Compare {

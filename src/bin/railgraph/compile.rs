@@ -16,7 +16,6 @@ use crate::planning::PlanArgs;
 use crate::progress;
 use crate::summary;
 
-/// Verify a model, simplify it, and plan its activations into one arena
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 --budget 256KiB -o out/"

@@ -5,7 +5,6 @@ use clap_complete::Shell;
 use crate::console::print;
 use crate::failure::Outcome;
 
-/// Print a completion script for a shell
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  railgraph completions bash > ~/.local/share/bash-completion/completions/railgraph"

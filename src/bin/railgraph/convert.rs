@@ -7,7 +7,6 @@ use railgraph::format;
 use crate::failure::Outcome;
 use crate::model::ModelArgs;
 
-/// Rewrite a model without change, or between its format and the text form
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  railgraph convert model.onnx -o model.rail")]
 pub struct Convert {

@@ -11,7 +11,6 @@ use crate::console::print;
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 
-/// Show a model's graph with its inferred types, even if it has errors
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  railgraph dump model.onnx --format html > model.html\n  railgraph dump model.onnx --around /layer1/Add --depth 3\n  railgraph dump model.onnx --summary"

@@ -8,7 +8,6 @@ use railgraph::passes::extract;
 use crate::failure::{Failure, Outcome};
 use crate::model::ModelArgs;
 
-/// Cut out the part of a model between named values
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  railgraph extract model.onnx --from embeddings --to layer1.out -o layer1.onnx"

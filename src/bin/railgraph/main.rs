@@ -1,5 +1,6 @@
 //! The `railgraph` command: argument parsing and printing around the library.
 
+mod allocator;
 mod check;
 mod compare;
 mod compile;
@@ -23,10 +24,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-/// A graph is many small allocations, and a folded weight one large one. With the system's
-/// allocator, much of a short run goes to the page faults of both.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator::new();
 
 /// Verifies, simplifies and plans neural networks in ONNX, TFLite and Circle files.
 ///
@@ -36,20 +35,31 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "railgraph",
     version,
+    defer = true,
     after_help = "Example:\n  railgraph compile model.onnx --dim batch=1 -o out/"
 )]
 enum Command {
+    /// Verify a model, simplify it, and plan its activations into one arena
     Compile(compile::Compile),
+    /// Report every structure, dtype and shape fault of a model
     Check(check::Check),
+    /// Simplify a model without changing its results
     Opt(opt::Opt),
+    /// Plan a model as it is, or plain buffer lifetimes from a CSV file
     Plan(plan::Plan),
-
+    /// Rewrite a model without change, or between its format and the text form
     Convert(convert::Convert),
+    /// Show a model's graph with its inferred types, even if it has errors
     Dump(dump::Dump),
+    /// Run a model in the reference interpreter
     Run(run::Run),
+    /// Run two models on the same inputs, and say where they differ
     Compare(compare::Compare),
+    /// Cut out the part of a model between named values
     Extract(extract::Extract),
+    /// List the passes, in the order that they run
     Passes(passes::Passes),
+    /// Print a completion script for a shell
     Completions(completions::Completions),
 }
 

@@ -13,7 +13,6 @@ use crate::passes::PassArgs;
 use crate::progress;
 use crate::summary;
 
-/// Simplify a model without changing its results
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  railgraph opt model.onnx --opset 23 -o simpler.onnx")]
 pub struct Opt {

@@ -15,7 +15,6 @@ use crate::failure::{Failure, Outcome};
 use crate::model::{ModelArgs, expect_valid};
 use crate::progress;
 
-/// List the passes, in the order that they run
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  railgraph passes")]
 pub struct Passes;

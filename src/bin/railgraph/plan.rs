@@ -17,7 +17,6 @@ use crate::planning::PlanArgs;
 use crate::progress;
 use crate::summary;
 
-/// Plan a model as it is, or plain buffer lifetimes from a CSV file
 #[derive(clap::Args)]
 #[command(
     mut_arg("path", |path| path.help("The model, or a .csv file of buffers")),

@@ -16,7 +16,6 @@ use crate::planning::PlanArgs;
 use crate::progress;
 use crate::tensors::InputArgs;
 
-/// Run a model in the reference interpreter
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  railgraph run model.onnx --input image=cat.npy -o outputs.npz")]
 pub struct Run {

@@ -115,7 +115,7 @@ pub(super) fn signature(node: Node<'_>) -> Option<&Signature> {
 }
 
 pub(super) fn operand_name(signature: Option<&Signature>, position: usize) -> String {
-    match signature.and_then(|signature| signature.operands.get(position)) {
+    match signature.and_then(|signature| signature.operands().get(position)) {
         Some(port) if !port.is_variadic() => port.name.into(),
         _ => format!("#{position}"),
     }
