@@ -1,11 +1,40 @@
-//! Links the command at a fixed address on Linux.
+//! Links the optimized command statically on Linux. The library is not affected.
 //!
-//! A position-independent executable relocates its tables at every start, which takes a tenth of
-//! the time that checking a small model does. The library is not affected.
+//! Loading and relocating shared libraries is a large part of checking a small model. The flag for
+//! this is `crt-static`, but a package cannot set that for itself.
 
-fn main() {
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs, io};
+
+/// What rustc asks the linker for, and the archives that hold the same.
+const SHARED: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
+const STATIC: [&str; 8] = ["c", "dl", "gcc", "gcc_eh", "m", "pthread", "rt", "util"];
+
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    if std::env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+    let setting = |name| env::var(name).unwrap_or_default();
+    let is_wanted = setting("PROFILE") == "release"
+        && setting("TARGET").ends_with("-linux-gnu")
+        && setting("TARGET") == setting("HOST")
+        && !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
+    let archives = || STATIC.into_iter().map(archive).collect::<Option<Vec<_>>>();
+    if let Some(archives) = is_wanted.then(archives).flatten() {
+        // The linker looks here first, and finds scripts in place of the shared libraries.
+        let (folder, script) = (setting("OUT_DIR"), format!("GROUP({})", archives.join(" ")));
+        for name in SHARED {
+            fs::write(format!("{folder}/lib{name}.so"), &script)?;
+        }
+        for argument in [&format!("-L{folder}"), "-static", "-no-pie"] {
+            println!("cargo::rustc-link-arg-bins={argument}");
+        }
     }
+    Ok(())
+}
+
+/// The quoted path of a static library. Some distributions do not install them.
+fn archive(name: &str) -> Option<String> {
+    let answer = Command::new("cc").arg(format!("-print-file-name=lib{name}.a")).output().ok()?;
+    let path = String::from_utf8(answer.stdout).ok()?;
+    Path::new(path.trim()).is_absolute().then(|| format!("{:?}", path.trim()))
 }
