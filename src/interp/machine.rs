@@ -192,6 +192,10 @@ impl Machine for Interpreter<'_> {
         self.resources.entry(name.to_vec()).or_default()
     }
 
+    fn inferred_input(&self, body: BodyIndex, input: usize) -> Option<&Fact> {
+        Some(self.running.last()?.body(body)?.inputs().nth(input)?.fact())
+    }
+
     fn inferred_result(&self, result: usize) -> Option<&Fact> {
         Some(self.running.last()?.result(result)?.fact())
     }

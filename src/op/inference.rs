@@ -27,7 +27,7 @@ pub enum Reach {
 pub struct BodyFacts {
     /// A fact for each of its outputs.
     pub outputs: Vec<Fact>,
-    /// Whether it has a fault, and so cannot run to its end.
+    /// Whether it has a fault, and so cannot run to its end on any input.
     pub is_faulty: bool,
 }
 
@@ -44,6 +44,11 @@ pub trait Surroundings {
     /// How many bodies enclose the node.
     fn nesting(&self) -> usize {
         0
+    }
+
+    /// The rank that a body declares for one of its inputs.
+    fn declared_rank(&self, _body: BodyIndex, _input: usize) -> Option<usize> {
+        None
     }
 
     /// Whether `size` may be 0 in a run that succeeds.
@@ -163,6 +168,11 @@ impl Infer<'_> {
     /// How many bodies enclose the node. A rule that infers a body repeatedly bounds its work by it.
     pub fn nesting(&self) -> usize {
         self.surroundings.nesting()
+    }
+
+    /// The rank that a body declares for one of its inputs.
+    pub fn declared_rank(&self, body: BodyIndex, input: usize) -> Option<usize> {
+        self.surroundings.declared_rank(body, input)
     }
 }
 

@@ -71,6 +71,9 @@ pub trait Machine {
     /// State that all graphs share by its name, and that lasts from run to run.
     fn resource(&mut self, name: &[u8]) -> &mut Option<Datum>;
 
+    /// What inference found for an input of one of the current node's bodies.
+    fn inferred_input(&self, body: BodyIndex, input: usize) -> Option<&Fact>;
+
     /// What inference found for one of the current node's results. A kernel needs it when its
     /// operands do not settle the type, as for a loop that never runs.
     fn inferred_result(&self, result: usize) -> Option<&Fact>;

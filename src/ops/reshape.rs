@@ -51,8 +51,7 @@ impl Reshape {
             (Some(0), Some(None)) => {
                 Err(fault!(Rank, "copies axis {axis}, which its operand does not have").operand(0))
             }
-            // A symbolic entry copies too when it turns out to be 0. Without a -1 to make up for
-            // that, the count is then wrong and the node fails.
+            // A symbolic entry copies too when it turns out to be 0.
             (None, Some(Some(dim))) if !vanishes_with(dim, entry) && can_copy(entry) => {
                 Ok(entry + dim * (Dim::ONE - entry.minimum(&Dim::ONE)))
             }
@@ -145,7 +144,15 @@ impl Op for Reshape {
             )
             .into());
         };
-        let mut can_copy = |entry: &Dim| rest.is_some() && cx.can_be_zero(entry);
+        // An entry made of the operand's sizes is 0 when the operand is empty. A copy in its place
+        // then makes the count wrong and the node fails, unless a -1 makes up for it.
+        let is_foreign = |entry: &Dim| {
+            let is_own =
+                |symbol| input.into_iter().flatten().any(|dim| dim.symbols().contains(&symbol));
+            !entry.symbols().into_iter().all(is_own)
+        };
+        let mut can_copy =
+            |entry: &Dim| (rest.is_some() || is_foreign(entry)) && cx.can_be_zero(entry);
         let size = |(axis, entry)| {
             if rest == Some(axis) {
                 Ok(Dim::ONE)

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{Driver, Finding, declared_type};
 use crate::attribute::BodyIndex;
-use crate::diag::{Fault, Severity};
+use crate::diag::{Code, Fault, Severity};
 use crate::fault;
 use crate::infer::{Outcome, Site, declared};
-use crate::ir::{Import, MAX_NESTING, NodeId, Value};
+use crate::ir::{Import, MAX_NESTING, Module, NodeId, Value};
 use crate::op::{BodyFacts, Operands, Reach, Stop, Surroundings};
 use crate::ops::Call;
-use crate::types::{Fact, Type};
+use crate::types::{Contents, Fact, Type};
 
 impl Driver<'_> {
     /// The rule edits the facts inside the bodies, so it works on a copy of the node's description.
@@ -103,7 +103,11 @@ impl Surroundings for Bodies<'_, '_> {
         driver.nesting -= 1;
 
         let mut findings = driver.findings.split_off(start);
-        let is_faulty = findings.iter().any(|finding| finding.severity == Severity::Error);
+        let errors = || findings.iter().filter(|finding| finding.severity == Severity::Error);
+        let (has_error, is_faulty) = (
+            errors().next().is_some(),
+            errors().any(|error| !may_spare_empty_input(error, driver.module)),
+        );
         for finding in findings
             .iter_mut()
             .filter(|finding| reach == Reach::Maybe && finding.fault.code.is_about_shapes())
@@ -111,7 +115,7 @@ impl Surroundings for Bodies<'_, '_> {
             finding.severity = Severity::Warning;
         }
         self.findings[index.0] = Some(findings);
-        driver.module.set_cannot_finish(id, is_faulty);
+        driver.module.set_cannot_finish(id, has_error);
         let outputs =
             driver.module.graph(id).outputs().map(|output| output.fact().clone()).collect();
         Ok(BodyFacts { outputs, is_faulty })
@@ -120,4 +124,17 @@ impl Surroundings for Bodies<'_, '_> {
     fn nesting(&self) -> usize {
         self.driver.nesting
     }
+
+    fn declared_rank(&self, body: BodyIndex, input: usize) -> Option<usize> {
+        self.driver.module.node(self.node).body(body)?.inputs().nth(input)?.declared()?.rank()
+    }
+}
+
+/// Sizes count as clashing if they agree only where one is 0, and a branch may be there for that.
+fn may_spare_empty_input(error: &Finding, module: &Module) -> bool {
+    let is_open = |operand: Value| {
+        operand.ty().sizes().is_none() || matches!(operand.fact().contents, Contents::Symbolic(_))
+    };
+    matches!(error.fault.code, Code::DimMismatch | Code::ElementCount | Code::Broadcast)
+        && module.node(error.node).operands().flatten().any(is_open)
 }

@@ -34,11 +34,13 @@ impl Op for Loop {
         let may_start = cx.fact(1).map_or(true, is_true);
         let starts = may_start && (!cx.has(0) || Dim::ZERO.prove_lt(&most_turns).holds());
 
-        let turn = Type::tensor(DataType::S64, [Dim::ZERO; 0]);
+        let [turn_shape, flag_shape] =
+            [0, 1].map(|at| single_shape(cx.declared_rank(self.body, at)));
+        let turn = Type::tensor(DataType::S64, turn_shape.iter().copied());
         let iteration = Iteration {
             body: self.body,
             reach: if starts { Reach::Always } else { Reach::Maybe },
-            leading: &[turn.into(), Fact::constant(Tensor::scalar(true))],
+            leading: &[turn.into(), Fact::constant(Tensor::scalar(true).reshaped(flag_shape)?)],
             trailing: &[],
             skipped: 1,
         };
@@ -65,9 +67,16 @@ impl Op for Loop {
         let mut carried: Vec<Datum> = initial.collect::<Result<_, _>>()?;
         let count = carried.len();
         let mut collected = vec![Vec::new(); cx.result_count().saturating_sub(count)];
-        let mut turn = 0;
+        let (mut turn, machine) = (0, cx.machine()?);
+        let [turn_shape, flag_shape] = [0, 1].map(|at| {
+            single_shape(machine.inferred_input(self.body, at).and_then(|fact| fact.ty.rank()))
+        });
         while goes_on && turn < most_turns {
-            let leading = [Tensor::scalar(turn).into(), Tensor::scalar(true).into()];
+            let leading = [
+                Tensor::scalar(turn).reshaped(turn_shape)?,
+                Tensor::scalar(true).reshaped(flag_shape)?,
+            ]
+            .map(Datum::from);
             let outputs = cx.machine()?.run_body(self.body, chain(leading, carried).collect())?;
             let (condition, rest) = outputs.split_first().ok_or(RunError::Incomplete)?;
             let (next, items) = rest.split_at_checked(count).ok_or(RunError::Incomplete)?;
@@ -84,6 +93,11 @@ impl Op for Loop {
     fn multiplications(&self, _: &Typed) -> Option<Dim> {
         None
     }
+}
+
+/// The turn's number and the condition are scalars, unless the body takes them as vectors.
+fn single_shape(rank: Option<usize>) -> &'static [usize] {
+    if rank == Some(1) { &[1] } else { &[] }
 }
 
 fn single(tensor: &Tensor) -> Result<i64, RunError> {
