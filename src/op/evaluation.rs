@@ -24,7 +24,7 @@ pub(crate) fn evaluate_small(op: &dyn Op, operands: Operands, results: &mut [Fac
     let data: SmallVec<[Option<Datum>; 4]> = (0..operands.operand_count()).map(datum).collect();
     let data: SmallVec<[Option<&Datum>; 4]> = data.iter().map(Option::as_ref).collect();
     let Ok(computed) = run_kernel(op, &data, results, None) else { return };
-    if overflows_narrow_float(&data, &computed) {
+    if holds_nan(&data) || overflows_narrow_float(&data, &computed) {
         return;
     }
     for (result, datum) in results.iter_mut().zip(computed) {
@@ -40,6 +40,15 @@ fn will_be_small(result: &Fact) -> bool {
     let Some(shape) = result.ty.shape() else { return false };
     let mut known = shape.iter().filter_map(|dim| dim.as_usize());
     known.try_fold(1usize, usize::checked_mul).is_some_and(|count| count <= MAX_TRACKED_ELEMENTS)
+}
+
+/// Whether an operand has a NaN, which one runtime skips in a maximum and another hands on.
+pub(crate) fn holds_nan(operands: &[Option<&Datum>]) -> bool {
+    let tensors = operands.iter().flatten().filter_map(|datum| datum.as_tensor());
+    tensors.filter(|tensor| tensor.dtype().is_float()).any(|tensor| match tensor.view::<f32>() {
+        Ok(numbers) => numbers.iter().any(|number| number.is_nan()),
+        Err(_) => tensor.to_floats().is_ok_and(|wide| wide.iter().any(|number| number.is_nan())),
+    })
 }
 
 /// Whether finite operands gave a 16-bit float that is not finite. A runtime may keep such a result

@@ -23,7 +23,7 @@ pub use decode::Decode;
 pub use dialect::{DefaultTarget, Dialect, Entry, RegisteredOps};
 pub use emit::{Argument, Draft, Emit};
 pub(crate) use evaluation::evaluate_small;
-pub(crate) use evaluation::overflows_narrow_float;
+pub(crate) use evaluation::{holds_nan, overflows_narrow_float};
 pub use inference::{BodyFacts, Infer, Inferred, NoBodies, Reach, Surroundings, apply_rule};
 pub use operands::{MAX_RANK, Operands, Param, Source, Stop, axis_within};
 pub use port::{Arity, Port, PortType};

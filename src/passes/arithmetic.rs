@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::matching::{
-    either_way, inner, is_wide_float, pair, scalar_for, scalar_like, scaling, under, under_pair,
-    unscaled,
+    either_way, inner, is_wide_float, negated, pair, scalar_for, scalar_like, scaling, under,
+    under_pair, unscaled,
 };
+use super::sensitivity::require_unrounded;
 use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::op::Memory;
@@ -31,10 +32,10 @@ pub(super) fn arithmetic() -> Rules {
 
 /// `a + -b` is `a - b`, and `a - -b` is `a + b`.
 fn subtract_instead(binary: View<Binary>, patch: &mut Patch) -> Rewrite {
-    let negated = |a, b| Some((a, under(b, Unary::Neg)?));
+    let with_minus = |a, b| Some((a, under(b, Unary::Neg)?));
     let (op, (a, b)) = match pair(binary.node, Binary::Sub) {
-        Some([a, b]) => (Binary::Add, negated(a, b)?),
-        None => (Binary::Sub, either_way(pair(binary.node, Binary::Add)?, negated)?),
+        Some([a, b]) => (Binary::Add, with_minus(a, b)?),
+        None => (Binary::Sub, either_way(pair(binary.node, Binary::Add)?, with_minus)?),
     };
     let merged = patch.emit(op, [a, b])?;
     patch.replace(binary.result()).with(merged)
@@ -54,6 +55,7 @@ fn divide_instead(product: View<Binary>, patch: &mut Patch) -> Rewrite {
         is_wide_float(a),
         "a narrow reciprocal may overflow where the quotient does not",
     )?;
+    require_unrounded(product.result(), patch)?;
     let quotient = patch.emit(Binary::Div, [a, b])?;
     patch.replace(product.result()).with(quotient)
 }
@@ -70,6 +72,7 @@ fn scale_by_both(x: Value, factors: [f64; 2], patch: &mut Patch) -> Option<Value
 fn merge_factors(outer: View<Binary>, patch: &mut Patch) -> Rewrite {
     let (middle, second) = scaling(outer.node)?;
     let (x, first) = scaling(inner::<Binary>(middle)?.node)?;
+    require_unrounded(outer.result(), patch)?;
     let merged = scale_by_both(x, [first, second], patch)?;
     patch.replace(outer.result()).with(merged)
 }
@@ -78,14 +81,14 @@ fn merge_factors(outer: View<Binary>, patch: &mut Patch) -> Rewrite {
 fn merge_factors_of_product(product: View<MatMul>, patch: &mut Patch) -> Rewrite {
     let ((a, first), (b, second)) = (unscaled(product.operand(0)), unscaled(product.operand(1)));
     (a != product.operand(0) && b != product.operand(1)).then_some(())?;
+    require_unrounded(product.result(), patch)?;
     let scaled = scale_by_both(a, [first, second], patch)?;
     let merged = patch.copy(product.node, [scaled, b.id()])?;
     patch.replace_results(product.node, merged)
 }
 
 fn swap_negated_choice(select: View<Where>, patch: &mut Patch) -> Rewrite {
-    let condition =
-        select.input().producer::<Unary>().filter(|unary| *unary.op == Unary::Not)?.input();
+    let condition = negated(select.input())?;
     let swapped = patch.emit(Where, [condition, select.operand(2), select.operand(1)])?;
     patch.replace(select.result()).with(swapped)
 }

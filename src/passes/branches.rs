@@ -1,5 +1,6 @@
 //! Simplifying If.
 
+use super::matching::negated;
 use super::targets::reshape_to;
 use crate::attribute::Attribute;
 use crate::dim::Dim;
@@ -13,11 +14,14 @@ use crate::rewrite::{Patch, Rewrite, Rules};
 const FREELY_MOVED_NODES: usize = 128;
 
 pub(super) fn fold_branches() -> Rules {
-    Rules::new("fold-branches", "Replaces an If with a constant condition by its branch, and joins Ifs that have one condition.")
-        .on(take_branch)
-        .on(simplify_condition)
-        .on(test_the_condition_instead)
-        .on(join_branches)
+    Rules::new(
+        "fold-branches",
+        "Takes the branch of a constant condition, and joins Ifs that have one condition.",
+    )
+    .on(take_branch)
+    .on(simplify_condition)
+    .on(test_the_condition_instead)
+    .on(join_branches)
 }
 
 fn take_branch(branch: View<If>, patch: &mut Patch) -> Rewrite {
@@ -34,7 +38,7 @@ fn simplify_condition(branch: View<If>, patch: &mut Patch) -> Rewrite {
     {
         return patch.rewire(branch.node, &[condition], branch.node.attributes().clone());
     }
-    let condition = source.operand(0).filter(|_| source.is(&Unary::Not))?;
+    let condition = negated(branch.input())?;
     let swapped = |(name, value): (&str, &Attribute)| match *value {
         Attribute::Body(index) if index == branch.then_branch.0 => {
             (name.to_owned(), branch.else_branch.into())
@@ -71,10 +75,12 @@ fn test_the_condition_instead(test: View<Compare>, patch: &mut Patch) -> Rewrite
 
 /// An If whose results only a later If's branches read, under the same condition, moves into them.
 fn join_branches(later: View<If>, patch: &mut Patch) -> Rewrite {
-    let is_read_only_inside = |earlier: &View<If>| {
-        let mut uses = earlier.node.results().flatten().flat_map(Value::uses);
-        uses.all(|found| matches!(found, Use::Operand(user, _) if user != later.node && user.ancestor_in(later.node.graph()) == Some(later.node)))
+    let is_inside = |found: Use| {
+        let Use::Operand(user, _) = found else { return false };
+        user != later.node && user.ancestor_in(later.node.graph()) == Some(later.node)
     };
+    let is_read_only_inside =
+        |earlier: &View<If>| earlier.node.results().flatten().flat_map(Value::uses).all(is_inside);
     let sources = later.node.preds().filter_map(|pred| pred.view::<If>());
     let earlier =
         sources.filter(|earlier| earlier.input() == later.input()).find(is_read_only_inside)?;

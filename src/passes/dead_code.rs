@@ -4,7 +4,7 @@ use crate::ir::{GraphId, Node, Value, ValueId};
 use crate::op::Effect;
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter};
 
-/// The rewriter itself drops what a rewrite leaves unread, so this finds what was dead from the start.
+/// The rewriter drops what a rewrite leaves unread, so this finds what was dead from the start.
 #[derive(Default)]
 pub(super) struct DeadCode {
     has_seen_constants: bool,

@@ -4,9 +4,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::{Module, Node, NodeId, Use, Value, ValueId};
-use crate::op::overflows_narrow_float;
-use crate::op::{Effect, evaluate};
-use crate::ops::{Constant, Identity};
+use crate::op::{Effect, evaluate, holds_nan, overflows_narrow_float};
+use crate::ops::{Constant, Identity, Transpose};
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter, Rules};
 use crate::tensor::Tensor;
 use crate::types::Datum;
@@ -21,9 +20,12 @@ const ALLOWANCE_PER_MILLE: u64 = 20;
 const MAX_STEPS: usize = 1 << 32;
 
 pub(super) fn fold_constants() -> Rules {
-    Rules::new("fold-constants", "Replaces a result that is the same in every run by a constant, if that takes no more room.")
-        .on_any(store_known_results)
-        .on_any(fold_without_growth)
+    Rules::new(
+        "fold-constants",
+        "Stores each result that is the same in every run, if that takes no more room.",
+    )
+    .on_any(store_known_results)
+    .on_any(fold_without_growth)
 }
 
 /// Inference has already worked out constants, and small results that follow from shapes.
@@ -37,9 +39,7 @@ fn store_known_results(node: Node, patch: &mut Patch) -> Rewrite {
 }
 
 fn fold_without_growth(node: Node, patch: &mut Patch) -> Rewrite {
-    if !node.operands().flatten().all(|operand| operand.constant().is_some())
-        || !is_worth_folding(node)
-    {
+    if !reads_only_constants(node) || !is_worth_folding(node) {
         return None;
     }
     patch.require(is_foldable(node), "the node means more than its result, or costs too much")?;
@@ -61,6 +61,10 @@ fn fold_without_growth(node: Node, patch: &mut Patch) -> Rewrite {
         "the result takes more room than the operands",
     )?;
     store(node, results, patch)
+}
+
+fn reads_only_constants(node: Node) -> bool {
+    node.operands().flatten().all(|operand| operand.constant().is_some())
 }
 
 fn is_worth_folding(node: Node) -> bool {
@@ -96,6 +100,9 @@ fn compute(node: Node, patch: &mut Patch) -> Option<SmallVec<[Option<Tensor>; 1]
     let operands: SmallVec<[Option<Datum>; 4]> =
         node.operands().map(|operand| Some(operand?.constant()?.clone().into())).collect();
     let operands: SmallVec<[_; 4]> = operands.iter().map(Option::as_ref).collect();
+    let only_moves = node.reshaped_operand().is_some() || node.view::<Transpose>().is_some();
+    patch
+        .require(only_moves || !holds_nan(&operands), "runtimes differ in what they make of NaN")?;
     match evaluate(node.op()?, &operands, node.results().len(), None) {
         Ok(results) if overflows_narrow_float(&operands, &results) => {
             patch.refuse("a 16-bit float overflows, which a runtime may not let it")
@@ -154,10 +161,7 @@ impl Pass for FoldGrowing {
         for node in nodes {
             rewriter.attempt("fold_growing", node, |node, patch| {
                 patch.require(fits, "together, such folds would grow the model too much")?;
-                node.operands()
-                    .flatten()
-                    .all(|operand| operand.constant().is_some())
-                    .then_some(())?;
+                reads_only_constants(node).then_some(())?;
                 store(node, compute(node, patch)?, patch)
             });
         }

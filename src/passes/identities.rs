@@ -1,11 +1,12 @@
 //! Dropping nodes that give what they are given.
 
 use super::matching::{either_way, is_all, pair, uniform};
+use super::sensitivity::is_divided_by;
 use crate::dim::Dim;
 use crate::ir::{Node, Value, View};
 use crate::ops::{
-    Binary, Cast, Concat, ConstantOfShape, Dropout, Expand, Gather, Identity, Pad, Recurrent,
-    Slice, Split, Tile, Transpose, Unary, Where,
+    AxisSlice, Binary, Cast, Concat, ConstantOfShape, Dropout, Expand, Gather, Identity, Pad,
+    Recurrent, Slice, Split, Tile, Transpose, Unary, Where,
 };
 use crate::rewrite::{Patch, Rewrite, Rules};
 
@@ -59,17 +60,19 @@ fn drop_neutral_operand(binary: View<Binary>, patch: &mut Patch) -> Rewrite {
         _ => return None,
     };
     let [left, right] = pair(binary.node, *binary)?;
-    let other = |x, constant| is_all(constant, neutral).then_some(x);
-    let x = if binary.is_commutative() {
-        either_way([left, right], other)
+    let with_neutral = |x, constant| is_all(constant, neutral).then_some((x, constant));
+    let (x, constant) = if binary.is_commutative() {
+        either_way([left, right], with_neutral)
     } else {
-        other(left, right)
+        with_neutral(left, right)
     }?;
-    let tells_zeros_apart =
-        |user: Node| pair(user, Binary::Div).is_some() || user.is(&Unary::Reciprocal);
-    let is_sum_of_floats = *binary == Binary::Add && x.dtype()?.is_float();
+    let adds_plus_zero = match *binary {
+        Binary::Add => uniform(constant)?.is_sign_positive(),
+        Binary::Sub => uniform(constant)?.is_sign_negative(),
+        _ => false,
+    };
     patch.require(
-        !is_sum_of_floats || !binary.result().users().any(tells_zeros_apart),
+        !(adds_plus_zero && x.dtype()?.is_float() && is_divided_by(binary.result())),
         "adding 0 turns -0 into 0, and the sum is divided by",
     )?;
     pass_through(binary.node, x, patch)
@@ -129,12 +132,11 @@ fn drop_unmoved(node: Node, patch: &mut Patch) -> Rewrite {
 /// For a node whose result has its operand's shape.
 fn moves_nothing(node: Node) -> bool {
     if let Some(slice) = node.view::<Slice>() {
-        let is_forward = |axes: Vec<_>| {
-            axes.iter().all(|axis: &crate::ops::AxisSlice| {
-                Dim::ZERO.prove_lt(&axis.step).holds() || axis.length == 1
-            })
-        };
-        return slice.resolve(&node.typed().operands()).is_ok_and(is_forward);
+        let is_forward =
+            |axis: &AxisSlice| Dim::ZERO.prove_lt(&axis.step).holds() || axis.length == 1;
+        return slice
+            .resolve(&node.typed().operands())
+            .is_ok_and(|axes| axes.iter().all(is_forward));
     }
     if let Some(pad) = node.view::<Pad>() {
         return pad

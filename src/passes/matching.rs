@@ -1,6 +1,6 @@
 //! Reading the small patterns that many rules look for.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::dtype::DataType;
 use crate::ir::{Node, Value, ValueId, View};
@@ -47,8 +47,18 @@ pub(super) fn either_way<'m, T>(
 }
 
 /// The node that gives `value`, if nothing else reads it, so that it goes when its reader does.
+pub(super) fn inner_node(value: Value<'_>) -> Option<Node<'_>> {
+    value.only_user().and(value.node())
+}
+
+/// The same, if its op is a `T`.
 pub(super) fn inner<T: Op>(value: Value<'_>) -> Option<View<'_, T>> {
-    value.only_user().and(value.producer())
+    inner_node(value)?.view()
+}
+
+/// `x`, if `value` is `not x`.
+pub(super) fn negated(value: Value<'_>) -> Option<Value<'_>> {
+    value.node().filter(|node| node.is(&Unary::Not))?.operand(0)
 }
 
 /// `x`, if `value` is `op(x)` and has no other reader.
@@ -76,19 +86,14 @@ pub(super) fn scaling(node: Node<'_>) -> Option<(Value<'_>, f64)> {
 }
 
 /// `value` as some other value times a scalar, looking through nodes that have no other reader.
-pub(super) fn unscaled(value: Value<'_>) -> (Value<'_>, f64) {
-    let step = |(value, scale): &(Value<'_>, f64)| {
-        value
-            .only_user()
-            .and(value.node())
-            .and_then(scaling)
-            .map(|(x, factor)| (x.id(), scale * factor))
-    };
-    let module = value.graph().module();
-    let steps = std::iter::successors(Some((value, 1.0)), |state| {
-        step(state).map(|(id, scale)| (module.value(id), scale))
-    });
-    steps.take(4).last().unwrap_or((value, 1.0))
+pub(super) fn unscaled(mut value: Value<'_>) -> (Value<'_>, f64) {
+    const MAX_FACTORS: usize = 3;
+    let mut scale = 1.0;
+    for _ in 0..MAX_FACTORS {
+        let Some((x, factor)) = inner_node(value).and_then(scaling) else { break };
+        (value, scale) = (x, scale * factor);
+    }
+    (value, scale)
 }
 
 /// A result as a scalar times some factors, in whichever way the multiplications were grouped.
@@ -101,17 +106,12 @@ impl<'m> Product<'m> {
     const MAX_NODES: usize = 6;
 
     pub fn of(node: Node<'m>) -> Option<Self> {
-        let (mut product, mut pending): (_, SmallVec<[Value; 4]>) =
-            (Self { scale: 1.0, factors: SmallVec::new() }, smallvec![]);
+        let mut product = Self { scale: 1.0, factors: SmallVec::new() };
+        let (mut pending, mut budget) = (SmallVec::new(), Self::MAX_NODES);
         product.take_apart(node, &mut pending)?;
-        let mut budget = Self::MAX_NODES;
         while let Some(value) = pending.pop() {
-            match value
-                .only_user()
-                .and(value.node())
-                .filter(|_| budget > 0)
-                .and_then(|node| product.take_apart(node, &mut pending))
-            {
+            let node = inner_node(value).filter(|_| budget > 0);
+            match node.and_then(|node| product.take_apart(node, &mut pending)) {
                 Some(()) => budget -= 1,
                 None => product.factors.push(value),
             }

@@ -11,6 +11,7 @@ mod identities;
 mod inlining;
 mod layout;
 mod matching;
+mod sensitivity;
 mod shapes;
 mod sharing;
 mod subexpressions;

@@ -6,11 +6,12 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::{Definition, Graph, GraphId, Value, ValueId};
+use crate::ir::{Definition, Graph, GraphId, Use, Value, ValueId};
+use crate::ops::BatchNorm;
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter};
 use crate::tensor::Tensor;
 
-/// Constants that agree in their sample but differ elsewhere are compared with only this many others.
+/// A constant is compared with only this many others that agree with it in their sample.
 const MAX_CANDIDATES: usize = 16;
 
 /// Types are compared first, then a sample, and only then all bytes.
@@ -62,12 +63,13 @@ impl ShareConstants {
         let candidates = self.by_sample.entry(tensor.sample_hash()).or_default();
         candidates.retain(|candidate| !module.value(*candidate).is_erased());
         candidates.drain(..candidates.len().saturating_sub(MAX_CANDIDATES));
-        let is_shared = candidates.iter().rev().any(|&other| {
+        candidates.iter().rev().any(|&other| {
             rewriter.attempt_in("share_equal_constants", root, |patch| {
                 share_equal_constants(patch.module().value(id), patch.module().value(other), patch)
             })
         });
-        candidates.extend((!is_shared).then_some(id));
+        // It is still there if the other one gave way to it.
+        candidates.extend(Some(id).filter(|&id| !rewriter.module().value(id).is_erased()));
     }
 }
 
@@ -76,6 +78,16 @@ fn shareable(value: Value<'_>) -> Option<&Tensor> {
         Definition::Constant(tensor) if value.is_used() && !value.is_output() => Some(tensor),
         _ => None,
     }
+}
+
+/// Whether `value` is the mean or the variance of a batch normalization that trains. Such a
+/// constant is never shared, so it has few readers unless the model itself shares it.
+fn is_running_statistic(value: Value) -> bool {
+    const FEW_USES: usize = 4;
+    value.uses().take(FEW_USES).any(|found| {
+        let Use::Operand(user, 3 | 4) = found else { return false };
+        user.view::<BatchNorm>().is_some_and(|norm| norm.training)
+    })
 }
 
 /// The root, the function or the copy of a function that holds `value`.
@@ -92,6 +104,10 @@ fn share_equal_constants(later: Value, earlier: Value, patch: &mut Patch) -> Rew
     {
         return None;
     }
+    patch.require(
+        !is_running_statistic(later) && !is_running_statistic(earlier),
+        "a runtime may update running statistics in place",
+    )?;
     if later.graph().is_within(earlier.graph()) {
         return patch.replace(later).with(earlier);
     }

@@ -7,7 +7,7 @@ use crate::ir::{Node, ValueId};
 use crate::op::Param;
 use crate::ops::{Reshape, Squeeze, Unsqueeze};
 use crate::rewrite::Patch;
-use crate::types::same_dims;
+use crate::types::{same_dims, sizes_of};
 
 /// A product that cannot be 0 once `node` has run. Runtimes refuse a -1 beside an empty dim,
 /// unless zeros are literal. So for a reshape that has one, it is the product of the other dims.
@@ -53,7 +53,7 @@ pub(super) fn constant_reshape(
     dims: &[Dim],
     nonzero: &Dim,
 ) -> Option<Reshape> {
-    if let Some(sizes) = crate::types::sizes_of(dims) {
+    if let Some(sizes) = sizes_of(dims) {
         return Some(Reshape::to(sizes));
     }
     let stays = |axis: usize| {

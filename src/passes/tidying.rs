@@ -24,8 +24,8 @@ pub fn drop_unused_functions(module: &mut Module) {
     module.functions_mut().retain(|function| called.contains(&function.name));
 }
 
-/// Takes the shape off each declared type of an inner value or a body's output that inference contradicts,
-/// since a runtime may trust it.
+/// Takes the shape off each declared type of an inner value or a body's output that inference
+/// contradicts, since a runtime may trust it.
 pub fn correct_stale_types(module: &mut Module) {
     let corrected = |value: Value, declared: &Type| {
         contradiction(declared, value.ty()).map(|_| value.ty().with_shape(None))

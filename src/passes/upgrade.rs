@@ -1,5 +1,7 @@
 //! Moving a model to a later version of a dialect, by decoding each node and spelling it anew.
 
+use itertools::Itertools;
+
 use crate::dialect::registry_of;
 use crate::infer::{Site, drafts, infer};
 use crate::ir::{Import, Module, Node, NodeId, OpName, Value};
@@ -114,16 +116,17 @@ impl Step<'_> {
             .infer_strictly(registry, imports)
             .is_ok()
         };
-        let candidates = node
-            .op()
-            .map(|op| drafts(registry, imports, op, typed.operands(), declared.len()))
-            .unwrap_or_default();
+        // A spelling for fewer results will do, if only those that nothing reads differ in it.
+        let read = node.results().rposition(|result| result.is_some_and(Value::is_used));
+        let counts = [declared.len(), read.map_or(1, |last| last + 1)].into_iter().dedup();
+        let spellings =
+            |count| Some(drafts(registry, imports, node.op()?, typed.operands(), count));
         let refusal = || UpgradeError::Node {
             op: node.op_name().to_string(),
             node: node.label().into(),
             version: self.import.version,
         };
-        candidates.into_iter().find(is_valid).ok_or_else(refusal)
+        counts.filter_map(spellings).flatten().find(is_valid).ok_or_else(refusal)
     }
 }
 
@@ -136,4 +139,8 @@ fn apply(module: &mut Module, node: NodeId, op_name: OpName, draft: Draft) {
     };
     let operands: Vec<_> = draft.operands.into_iter().map(operand).collect();
     module.respell(node, op_name, draft.attributes, &operands);
+    let unread = module.node(node).results().flatten().filter(|result| !result.is_used());
+    for result in unread.map(Value::id).collect_vec() {
+        module.declare(result, None);
+    }
 }

@@ -220,7 +220,7 @@ impl<'m> Patch<'m> {
         Some(results)
     }
 
-    /// Adds a copy of `node` in which the operand at `position` is `operand`, and gives its first result.
+    /// Adds a copy of `node` with `operand` at `position`, and gives its first result.
     pub fn copy_with(
         &mut self,
         node: Node,

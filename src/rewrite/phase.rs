@@ -20,7 +20,7 @@ pub struct Settings {
     pub verify_each_pass: bool,
     /// Stop after this many rewrites, which is how a bad one is found by bisection.
     pub rewrite_limit: Option<usize>,
-    /// Let rewrites use ops that the model does not, in a dialect whose runtimes register only those.
+    /// Let rewrites use ops that the model does not, even if its runtime registers only those.
     pub allow_new_ops: bool,
 }
 
@@ -182,7 +182,8 @@ impl Phase {
         Ok(statistics)
     }
 
-    /// Offers every node to every pass, then what changed, until nothing does. Says whether anything did.
+    /// Offers every node to every pass, then what changed, until nothing does. Says whether
+    /// anything did.
     fn sweep(
         &mut self,
         rewriter: &mut Rewriter,

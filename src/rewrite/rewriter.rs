@@ -20,7 +20,7 @@ pub struct Rewriter<'a> {
     registry: Registry,
     vocabulary: Vocabulary,
     log: Vec<NodeId>,
-    /// For each node, the length of the log when the running pass last saw it, and that pass's turn.
+    /// For each node, the length of the log when a pass last saw it, and that pass's turn.
     seen: Vec<(usize, usize)>,
     pub(super) turn: usize,
     pub(super) cursor: usize,

@@ -100,6 +100,78 @@ fn a_branch_that_cannot_finish_is_left_as_it_is() {
     assert_eq!(bodies, [vec!["Identity", "Add"], vec!["Neg"]]);
 }
 
+/// The first result, after all passes, for inputs of these shapes.
+fn sizes_found(text: &str, shapes: &[&[usize]]) -> Vec<i64> {
+    let mut module = optimized(text, &Options::default());
+    let zeros = |(input, shape): (Value, &&[usize])| {
+        (input.name().to_owned(), Tensor::zeros(DataType::FLOAT32, *shape).unwrap().into())
+    };
+    let inputs: Vec<_> = module.main().inputs().zip(shapes).map(zeros).collect();
+    let results = railgraph::interp::run(&mut module, inputs).unwrap();
+    results[0].1.as_tensor().unwrap().to_ints().unwrap()
+}
+
+#[test]
+fn a_branch_for_empty_inputs_counts_towards_the_shape() {
+    let text = "graph (%x: f32[n,2]) -> (%shape) {
+           const %zero: s64[] = [0]
+           const %empty: s64[2] = [0, 5]
+           %count = Size(%x)  %is_empty = Equal(%count, %zero)
+           %y = If(%is_empty) {
+             then_branch = graph () -> (%t) { %t = Reshape(%x, %empty) {allowzero = 1} },
+             else_branch = graph () -> (%e) { %e = Neg(%x) },
+           }
+           %shape = Shape(%y)
+         }";
+    let module = optimized(text, &Options::default());
+    assert_eq!(module.find_value("y").unwrap().shape(), None);
+    assert_eq!(module.find_value("shape").unwrap().node().unwrap().operand(0).unwrap().name(), "y");
+}
+
+#[test]
+fn a_target_from_another_tensor_copies_a_dim_where_it_is_0() {
+    let text = "graph (%x: f32[n], %like: f32[m]) -> (%shape) {
+           %target = Shape(%like)  %y = Reshape(%x, %target)  %shape = Shape(%y)
+         }";
+    assert_eq!(sizes_found(text, &[&[3], &[0]]), [3]);
+    assert_eq!(sizes_found(text, &[&[3], &[3]]), [3]);
+}
+
+#[test]
+fn a_loop_gives_its_turn_as_a_vector_to_a_body_that_takes_one() {
+    let text = "graph (%x: f32[2]) -> (%shape) {
+           %count = Size(%x)
+           %turns = Loop(%count, _) {body = graph (%turn: s64[1], %go: bool[1]) -> (%go, %same) { %same = Identity(%turn) }}
+           %sizes = Shape(%turns)
+           const %axes: s64[1] = [1]
+           %all = Squeeze(%turns, %axes)  %shape = Concat(%sizes, %all) {axis = 0}
+         }";
+    assert_eq!(sizes_found(text, &[&[2]]), [2, 1, 0, 1]);
+}
+
+#[test]
+fn a_large_if_does_not_move_into_a_small_one() {
+    let chain: String = (0..200).map(|at| format!("%v{} = Tanh(%v{at}) ", at + 1)).collect();
+    let text = format!(
+        "graph (%v0: f32[2], %c: bool[]) -> (%y) {{
+           %r = If(%c) {{then_branch = graph () -> (%v200) {{ {chain} }}, else_branch = graph () -> (%e) {{ %e = Neg(%v0) }}}}
+           %y = If(%c) {{then_branch = graph () -> (%u) {{ %u = Exp(%r) }}, else_branch = graph () -> (%a) {{ %a = Abs(%r) }}}}
+         }}"
+    );
+    assert_eq!(ops(optimized(&text, &Options::default()).main()), ["If", "If"]);
+}
+
+#[test]
+fn concats_are_not_flattened_into_very_many_operands() {
+    let many = ["%x"; 200].join(", ");
+    let text = format!(
+        "graph (%x: f32[1]) -> (%y) {{
+           %part = Concat({many}) {{axis = 0}}  %y = Concat(%part, {many}) {{axis = 0}}
+         }}"
+    );
+    assert_eq!(ops(optimized(&text, &Options::default()).main()), ["Concat", "Concat"]);
+}
+
 #[test]
 fn a_large_shared_weight_is_read_transposed_and_not_copied() {
     let module = optimized(
@@ -135,6 +207,19 @@ fn an_upgrade_respells_nodes_or_names_the_one_it_cannot() {
     let mut unknown = model("graph (%x: f32[2]) -> (%y) { %y = Mystery(%x) }");
     let error = upgrade(&mut unknown, "", 21).unwrap_err();
     assert_eq!(error.to_string(), "the Mystery node \"y\" cannot be written in opset 21");
+}
+
+#[test]
+fn an_upgrade_may_change_only_a_result_that_nothing_reads() {
+    let dropout = |outputs: &str| {
+        model(&format!(
+            "import \"\" 7 graph (%x: f32[2]) -> ({outputs}) {{ %y, %mask: f32[2] = Dropout(%x) }}"
+        ))
+    };
+    let mut unread = dropout("%y");
+    upgrade(&mut unread, "", 21).unwrap();
+    assert_eq!(verify(&mut unread).diagnostics.len(), 0);
+    assert!(matches!(upgrade(&mut dropout("%y, %mask"), "", 21), Err(UpgradeError::Node { .. })));
 }
 
 #[test]

@@ -126,6 +126,14 @@ impl Slice {
         Self { starts, ends, axes: Param::sizes(axes), steps: Param::Absent }
     }
 
+    /// The axis of each of its `count` cuts.
+    pub(crate) fn cut_axes(&self, operands: &Operands, count: usize) -> Result<Vec<usize>, Stop> {
+        match &self.axes {
+            Param::Absent => (0..count as i64).map(|axis| operands.axis(0, axis)).try_collect(),
+            axes => operands.axes(axes, operands.rank(0)?),
+        }
+    }
+
     /// What it takes along every axis of its operand.
     pub fn resolve(&self, operands: &Operands) -> Result<Vec<AxisSlice>, Stop> {
         let shape = operands.shape(0)?;
@@ -142,10 +150,7 @@ impl Slice {
         if steps.contains(&Dim::ZERO) {
             return Err(fault!(OperandValue, "has a step of 0").into());
         }
-        let axes = match &self.axes {
-            Param::Absent => (0..count as i64).map(|axis| operands.axis(0, axis)).try_collect()?,
-            axes => operands.axes(axes, shape.len())?,
-        };
+        let axes = self.cut_axes(operands, count)?;
         let mut slices = shape.iter().map(AxisSlice::whole).collect_vec();
         for (axis, start, end, step) in izip!(axes, &starts, &ends, &steps) {
             slices[axis] = AxisSlice::new(&shape[axis], start, end, step);

@@ -59,5 +59,10 @@ fn count<T: Number>(cx: &mut Run) -> Ran {
     let mut elements = reserved(length)?;
     let element = |index| start.wrapping_add(T::from_i64(index).wrapping_mul(step));
     elements.extend((0..length as i64).map(element));
+    // Some runtimes add the step over and over, and the roundings then pile up.
+    let drifts = || elements.windows(2).any(|pair| pair[0].wrapping_add(step) != pair[1]);
+    if cx.machine().is_err() && drifts() {
+        return Err(RunError::Unsupported("steps that runtimes round differently".into()));
+    }
     cx.set_elements(0, elements)
 }

@@ -90,14 +90,14 @@ fn under_shifted_relu6(value: Value<'_>) -> Option<Value<'_>> {
 fn fuse_hard_swish(root: View<Binary>, patch: &mut Patch) -> Rewrite {
     let product = Product::of(root.node)?;
     let is_sixth = |number: f64, x: Value| is_near(number, 1.0 / 6.0, x.dtype());
-    let gated = |x: Value<'_>, gate: Value<'_>| {
+    let gated = either_way(product.pair()?, |x, gate| {
         let sigmoid =
             inner::<Unary>(gate).filter(|sigmoid| sigmoid.input() == x && product.scale == 1.0)?;
         matches!(*sigmoid, Unary::HardSigmoid { alpha, beta: 0.5 } if is_sixth(alpha.into(), x))
-            .then_some(x.id())
-    };
-    if let Some(x) = either_way(product.pair()?, gated) {
-        return replace_by(Unary::HardSwish, patch.module().value(x), root, patch);
+            .then_some(x)
+    });
+    if let Some(x) = gated {
+        return replace_by(Unary::HardSwish, x, root, patch);
     }
     let x = either_way(product.pair()?, |x, gate| {
         under_shifted_relu6(gate).filter(|source| *source == x && is_sixth(product.scale, x))

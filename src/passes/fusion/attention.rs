@@ -3,15 +3,18 @@
 use rustc_hash::FxHashSet;
 
 use super::heads::{keep_heads_together, share_key_heads};
+use crate::dim::Dim;
 use crate::dtype::DataType;
-use crate::ir::{Value, ValueId, View};
+use crate::ir::{Node, Value, ValueId, View};
 use crate::op::Param;
 use crate::ops::{
     Attention, Binary, Concat, ConstantOfShape, Expand, MatMul, ShapeOf, Softmax, SoftmaxKind,
-    Transpose, Where,
+    Transpose, Unary, Where,
 };
 use crate::passes::arithmetic::MILD_FACTORS;
-use crate::passes::matching::{either_way, inner, scalar_for, scalar_like, under_pair, unscaled};
+use crate::passes::matching::{
+    either_way, inner, scalar_for, scalar_like, scaling, under_pair, unscaled,
+};
 use crate::rewrite::{Patch, Rewrite, Rules};
 use crate::types::{Permutation, same_dims};
 
@@ -92,6 +95,13 @@ fn fuse_attention(root: View<MatMul>, patch: &mut Patch) -> Rewrite {
         has_heads(queries, 3) && has_heads(keys, 2) && has_heads(values, 2),
         "the batch, the heads or the queries may broadcast",
     )?;
+    let key_count = &keys.shape()?[3];
+    patch.require(
+        mask.is_none()
+            || key_count.prove_eq(&values.shape()?[2]).holds()
+            || key_count.prove_eq(&Dim::ONE).fails(),
+        "the mask may broadcast a single key",
+    )?;
     patch.require(
         queries.dtype() == Some(DataType::FLOAT32) && MILD_FACTORS.contains(&scale),
         "it is not in f32, or its scale is unusual",
@@ -138,7 +148,8 @@ fn fitted_mask(mask: Mask, queries: Value, values: Value, patch: &mut Patch) -> 
 }
 
 /// The lowest number that can fill a row of a constant mask, or the lowest constant that a
-/// computed one is made from. `None` if it is made from floats that the caller gives.
+/// computed one is made from. `None` if it is made from floats that the caller gives, or by
+/// a node that can make an infinity of its own.
 fn lowest_in_whole_row(mask: Value) -> Option<f64> {
     if let Some(constant) = mask.constant() {
         let numbers = constant.to_floats().ok()?;
@@ -159,18 +170,21 @@ fn lowest_in_whole_row(mask: Value) -> Option<f64> {
                     .into_iter()
                     .fold(lowest, |lowest, number| lowest.min(-number.abs()))
             }
-            None => pending.extend(
-                value
-                    .node()
-                    .filter(|node| {
-                        node.op().is_some()
-                            && node.bodies().len() == 0
-                            && seen.len() < MAX_MASK_NODES
-                    })?
-                    .operands()
-                    .flatten(),
-            ),
+            None => {
+                let node = value.node().filter(|_| seen.len() < MAX_MASK_NODES)?;
+                pending.extend(keeps_finite(node).then(|| node.operands().flatten())?);
+            }
         }
     }
     Some(lowest)
+}
+
+/// A logarithm or a quotient makes an infinity of 0, and some ops are not seen through at all.
+fn keeps_finite(node: Node) -> bool {
+    let is_quotient = node.is(&Binary::Div) && scaling(node).is_none_or(|(_, by)| by.is_infinite());
+    node.op().is_some()
+        && node.bodies().len() == 0
+        && !is_quotient
+        && !node.is(&Binary::Pow)
+        && node.view::<Unary>().is_none_or(|unary| matches!(*unary, Unary::Neg | Unary::Abs))
 }

@@ -3,8 +3,9 @@
 use crate::dim::Dim;
 use crate::ir::{Value, ValueId, View};
 use crate::op::Param;
-use crate::ops::{Attention, Expand, Split, Transpose};
+use crate::ops::{Attention, Expand, Gather, Split, Transpose};
 use crate::passes::matching::transposed;
+use crate::passes::targets::{nonzero_after, reshape_to};
 use crate::rewrite::{Patch, Rewrite};
 use crate::types::same_dims;
 
@@ -66,12 +67,7 @@ pub(super) fn keep_heads_together(attention: View<Attention>, patch: &mut Patch)
         [Some(queries), Some(keys), Some(values), attention.node.operand(3).map(Value::id)],
     )?;
     let result = merge.result(0)?;
-    let merged = crate::passes::targets::reshape_to(
-        patch,
-        fused,
-        result.shape()?,
-        &crate::passes::targets::nonzero_after(merge),
-    )?;
+    let merged = reshape_to(patch, fused, result.shape()?, &nonzero_after(merge))?;
     patch.replace(result).with(merged)
 }
 
@@ -89,7 +85,7 @@ fn before_cutting(heads: Value<'_>) -> Option<Value<'_>> {
 fn split_projection(operands: [Value; 3], patch: &mut Patch) -> Option<[ValueId; 3]> {
     let parts = operands[0].node()?.operand(0)?;
     let is_part = |(index, operand): (usize, &Value)| {
-        operand.producer::<crate::ops::Gather>().is_some_and(|gather| {
+        operand.producer::<Gather>().is_some_and(|gather| {
             gather.axis == 0
                 && gather.input() == parts
                 && gather.operand(1).fact().ints() == Some(vec![index as i64])

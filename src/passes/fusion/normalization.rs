@@ -86,7 +86,7 @@ fn filled(patch: &mut Patch, sizes: &[usize], number: f32) -> Option<ValueId> {
     Some(patch.constant(Tensor::scalar(number).broadcast_to(sizes).ok()?))
 }
 
-/// A norm with no bias yet that only `op` reads, and the other operand of `op`, as a setting for it.
+/// A norm with no bias yet that only `op` reads, and the other operand of `op` as its setting.
 fn norm_under<'m>(
     root: View<'m, Binary>,
     op: Binary,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::slices::Part;
 use crate::ir::{Value, ValueId, View};
+use crate::op::axis_within;
 use crate::ops::{Concat, Slice, Split};
 use crate::passes::matching::inner;
 use crate::rewrite::{Patch, Rewrite, Rules};
@@ -13,15 +14,18 @@ use crate::rewrite::{Patch, Rewrite, Rules};
 const MAX_OPERANDS: usize = 256;
 
 pub fn concats() -> Rules {
-    Rules::new("concats", "Flattens nested Concats, rejoins neighbouring slices, and takes slices of a Concat from its operands.")
-        .on(flatten_concats)
-        .on(rejoin_parts)
-        .on(slice_an_operand)
-        .on(undo_concat)
+    Rules::new(
+        "concats",
+        "Flattens nested Concats, rejoins neighbouring slices, and slices an operand instead.",
+    )
+    .on(flatten_concats)
+    .on(rejoin_parts)
+    .on(slice_an_operand)
+    .on(undo_concat)
 }
 
 fn axis_of(concat: View<Concat>) -> Option<usize> {
-    crate::op::axis_within(concat.axis, concat.result().rank()?).ok()
+    axis_within(concat.axis, concat.result().rank()?).ok()
 }
 
 fn replace_operands(concat: View<Concat>, operands: Vec<ValueId>, patch: &mut Patch) -> Rewrite {

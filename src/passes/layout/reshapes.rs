@@ -3,17 +3,21 @@
 use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::ops::{Binary, Gather, Gemm, Identity, MatMul, Reduce, Reshape, Unary, vanishes_with};
-use crate::passes::matching::inner;
+use crate::passes::matching::{inner, inner_node};
 use crate::passes::targets::{nonzero_after, reshape_to};
 use crate::rewrite::{Patch, Rewrite, Rules};
-use crate::types::same_dims;
+use crate::types::{same_dims, sizes_of};
 
 pub fn reshapes() -> Rules {
-    Rules::new("reshapes", "Collapses chains of Reshape, Squeeze, Unsqueeze and Flatten, and pairs of them that cancel.")
-        .on_any(merge_reshapes)
-        .on_any(cancel_around_unary)
-        .on_any(cancel_around_gemm)
-        .on_any(reshape_the_indices).on_any(keep_reduced_axes)
+    Rules::new(
+        "reshapes",
+        "Collapses chains of Reshape, Squeeze, Unsqueeze and Flatten, and pairs that cancel.",
+    )
+    .on_any(merge_reshapes)
+    .on_any(cancel_around_unary)
+    .on_any(cancel_around_gemm)
+    .on_any(reshape_the_indices)
+    .on_any(keep_reduced_axes)
 }
 
 /// The operand and the result of a node that only changes a shape.
@@ -66,7 +70,7 @@ fn reuse_target(reshape: View<Reshape>, source: Value, patch: &mut Patch) -> Opt
 /// An element-wise op of one operand does not care about the shape, so reshapes around it merge.
 fn cancel_around_unary(outer: Node, patch: &mut Patch) -> Rewrite {
     let unary = inner::<Unary>(outer.operand(0)?)?;
-    let before = unary.input().only_user().and(unary.input().node())?;
+    let before = inner_node(unary.input())?;
     let ((_, result), (source, _)) = (reshaping(outer)?, reshaping(before)?);
     let applied = patch.copy_with(unary.node, 0, source)?;
     let merged = reshape_to(
@@ -103,7 +107,7 @@ fn reshape_the_indices(outer: Node, patch: &mut Patch) -> Rewrite {
     let axis = gather.node.typed().operands().axis(0, gather.axis).ok()?;
     let (data, dims) = (gather.input().shape()?, result.shape()?);
     let (before, after) = (&data[..axis], &data[axis + 1..]);
-    let middle = crate::types::sizes_of(dims.strip_prefix(before)?.strip_suffix(after)?)?;
+    let middle = sizes_of(dims.strip_prefix(before)?.strip_suffix(after)?)?;
     let indices = patch.constant(indices.reshaped(middle).ok()?);
     let direct = patch.emit(Gather { axis: axis as i64 }, [gather.input().id(), indices])?;
     patch.replace(result).with(direct)

@@ -15,10 +15,14 @@ use crate::tensor::Tensor;
 const MAX_SIBLINGS: usize = 64;
 
 pub fn slices() -> Rules {
-    Rules::new("slices", "Merges slices of slices, turns slices that tile an axis into a Split, and a squeezed one into a Gather.")
-        .on(drop_open_slice).on(merge_slices)
-        .on(split_instead)
-        .on_any(gather_instead)
+    Rules::new(
+        "slices",
+        "Merges slices; makes a Split of those that tile an axis, and a Gather of a squeezed one.",
+    )
+    .on(drop_open_slice)
+    .on(merge_slices)
+    .on(split_instead)
+    .on_any(gather_instead)
 }
 
 /// A run of fixed indices along one axis of a value.
@@ -75,13 +79,9 @@ impl<'m> Part<'m> {
 /// The axis, start, end and step of each cut that a slice with constant settings makes.
 fn cuts(slice: View<Slice>) -> Option<Vec<(usize, i64, i64, i64)>> {
     let typed = slice.node.typed();
-    let (operands, rank) = (typed.operands(), slice.input().rank()?);
+    let operands = typed.operands();
     let (starts, ends) = (operands.ints(&slice.starts).ok()?, operands.ints(&slice.ends).ok()?);
-    let axes = if slice.axes.is_present() {
-        operands.axes(&slice.axes, rank).ok()?
-    } else {
-        (0..starts.len()).collect()
-    };
+    let axes = slice.cut_axes(&operands, starts.len()).ok()?;
     let steps = if slice.steps.is_present() {
         operands.ints(&slice.steps).ok()?
     } else {
@@ -170,7 +170,8 @@ fn gather_instead(squeeze: Node, patch: &mut Patch) -> Rewrite {
     let sliced = squeeze.operand(0)?;
     let is_squeezed = |part: Value| {
         part.only_user().is_some_and(|user| {
-            user.reshaped_operand().is_some() && user.result(0).and_then(Value::rank) < part.rank()
+            user.reshaped_operand() == Some(part)
+                && user.result(0).and_then(Value::rank) < part.rank()
         })
     };
     let parts = inner::<Slice>(sliced)

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::ops::{Binary, Cast, Clip, Compare, Gemm, Transpose, Unary, Where};
-use crate::passes::matching::{inner, transposed};
+use crate::passes::matching::{inner, inner_node, transposed};
 use crate::passes::targets::{dims_unless_empty, nonzero_after, reshape_to};
 use crate::rewrite::{Patch, Rewrite, Rules};
 use crate::types::Permutation;
@@ -43,14 +43,12 @@ fn merge_transposes(outer: View<Transpose>, patch: &mut Patch) -> Rewrite {
 }
 
 fn is_elementwise(node: Node) -> bool {
-    let Some(op) = node.op() else { return false };
-    let is_binary = op.downcast::<Binary>().is_some_and(|binary| *binary != Binary::PRelu);
-    is_binary
-        || op.downcast::<Unary>().is_some()
-        || op.downcast::<Cast>().is_some()
-        || op.downcast::<Clip>().is_some()
-        || op.downcast::<Compare>().is_some()
-        || op.downcast::<Where>().is_some()
+    node.view::<Binary>().is_some_and(|binary| *binary != Binary::PRelu)
+        || node.view::<Unary>().is_some()
+        || node.view::<Cast>().is_some()
+        || node.view::<Clip>().is_some()
+        || node.view::<Compare>().is_some()
+        || node.view::<Where>().is_some()
 }
 
 /// The elements of `value` as they would be before `permutation`, computed without that
@@ -78,7 +76,7 @@ fn untransposed(
     if let Some((source, _)) = transposed(value).filter(|(_, own)| *own == permutation) {
         return Some(source.id());
     }
-    let node = value.only_user().and(value.node()).filter(|node| {
+    let node = inner_node(value).filter(|node| {
         depth > 0 && is_elementwise(*node) && value.rank() == Some(permutation.rank())
     })?;
     rebuilt_untransposed(node, permutation, depth - 1, patch)
@@ -101,8 +99,7 @@ fn rebuilt_untransposed(
 
 /// The permutation of the nearest transpose that `value` comes from through element-wise nodes.
 fn nearest_permutation(value: Value<'_>, depth: usize) -> Option<&Permutation> {
-    let through =
-        || value.only_user().and(value.node()).filter(|node| depth > 0 && is_elementwise(*node));
+    let through = || inner_node(value).filter(|node| depth > 0 && is_elementwise(*node));
     let further = || {
         through()?.operands().flatten().find_map(|operand| nearest_permutation(operand, depth - 1))
     };
@@ -126,7 +123,7 @@ fn sink_below_elementwise(node: Node, patch: &mut Patch) -> Rewrite {
     let mut permutations = node
         .operands()
         .flatten()
-        .filter_map(|operand| transposed(inner::<Transpose>(operand)?.result()));
+        .filter_map(|operand| operand.only_user().and(transposed(operand)));
     let (_, permutation) =
         permutations.next().filter(|_| permutations.next().is_some() && is_elementwise(node))?;
     let result = node.result(0).filter(|result| result.rank() == Some(permutation.rank()))?;
@@ -156,7 +153,7 @@ fn absorb_into_gemm(gemm: View<Gemm>, patch: &mut Patch) -> Rewrite {
 /// one reshape.
 fn transpose_before_merging_axes(outer: Node, patch: &mut Patch) -> Rewrite {
     let (merged, permutation) = transposed(inner::<Transpose>(outer.operand(0)?)?.result())?;
-    let before = merged.only_user().and(merged.node())?;
+    let before = inner_node(merged)?;
     let (source, result) =
         outer.reshaped_operand().and(before.reshaped_operand()).zip(outer.result(0))?;
     let groups = merged_axes(source.shape()?, &dims_unless_empty(before)?)?;

@@ -1,7 +1,5 @@
 //! Settings that are computed from sizes, but that a constant can say just as well.
 
-use itertools::Itertools;
-
 use crate::dim::Dim;
 use crate::ir::{Node, Value, View};
 use crate::op::Param;
@@ -70,11 +68,7 @@ fn constant_slice_bounds(slice: View<Slice>, patch: &mut Patch) -> Rewrite {
             let is_forward = !slice.steps.is_present()
                 || operands.ints(&slice.steps).ok()?.iter().all(|&step| step > 0);
             let elements = bounds.fact().elements().filter(|_| is_forward)?;
-            let axes = if slice.axes.is_present() {
-                operands.axes(&slice.axes, shape.len()).ok()?
-            } else {
-                (0..elements.len()).collect_vec()
-            };
+            let axes = slice.cut_axes(&operands, elements.len()).ok()?;
             let past_the_end = *bounds.dtype()?.integer_range()?.end() as i64;
             let number = |(bound, axis): (&Dim, usize)| match bound.as_int() {
                 Some(number) => Some(number),

@@ -1,7 +1,7 @@
 //! Computing each list of sizes once, in as few nodes as can be found.
 
 use super::sources::{Builder, Sizes, Sources};
-use crate::ir::{Node, Value, ValueId};
+use crate::ir::{Node, NodeId, Value, ValueId};
 use crate::ops::ShapeOf;
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter};
 use crate::types::Contents;
@@ -39,8 +39,7 @@ impl Pass for RebuildShapes {
             });
             // New nodes are noted at once, so that the next rewrite can use them.
             let module = rewriter.module();
-            let nodes =
-                (first_new..module.node_bound()).map(crate::ir::NodeId::from_index).chain([node]);
+            let nodes = (first_new..module.node_bound()).map(NodeId::from_index).chain([node]);
             nodes
                 .flat_map(|node| module.node(node).results().flatten())
                 .for_each(|result| self.sources.note(result));

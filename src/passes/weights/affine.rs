@@ -1,5 +1,7 @@
 //! Nodes that scale and shift each channel by constants, and the arithmetic of folding them.
 
+use std::ops::RangeInclusive;
+
 use itertools::izip;
 
 use crate::dtype::DataType;
@@ -11,6 +13,9 @@ use crate::tensor::Tensor;
 
 /// A constant that other nodes read too is changed only up to this size, since it is then copied.
 const MAX_COPIED_BYTES: usize = 1024;
+
+/// Factors that leave a 16-bit weight its digits, and that need no look at a wider one.
+const SLIGHT_FACTORS: RangeInclusive<f64> = 1.0 / 64.0..=64.0;
 
 /// `input * scale + shift`, with one number for each channel.
 pub(super) struct Affine {
@@ -29,7 +34,8 @@ pub(super) fn affine_input(node: Node<'_>) -> Option<Value<'_>> {
     input.dtype().filter(|dtype| dtype.is_float()).and(Some(input))
 }
 
-/// A constant's number for each of `channels` on `axis` of a tensor of `rank`, if it varies on no other.
+/// A constant's number for each of `channels` on `axis` of a tensor of `rank`, if it varies on
+/// no other.
 pub(super) fn per_channel(
     constant: Value,
     rank: usize,
@@ -82,15 +88,6 @@ impl Affine {
         Some(Self { scale, shift })
     }
 
-    /// Adding a large number and taking it off again is a known way to round, which folding would undo.
-    pub fn require_ordinary_shift(&self, patch: &mut Patch) -> Rewrite {
-        const LARGE: f64 = (1 << 14) as f64;
-        patch.require(
-            self.shift.iter().all(|shift| shift.abs() < LARGE),
-            "so large a shift may be meant to round",
-        )
-    }
-
     pub fn scales(&self) -> bool {
         self.scale.iter().any(|&scale| scale != 1.0)
     }
@@ -104,6 +101,16 @@ impl Affine {
             .map(|(number, scale, shift)| number * scale + shift)
             .collect()
     }
+}
+
+/// Adding a large number and taking it off again is a known way to round, and taking it off after
+/// a sum rather than before loses digits.
+pub(super) fn require_ordinary_shift(shifts: &[f64], patch: &mut Patch) -> Rewrite {
+    const LARGE: f64 = 1024.0;
+    patch.require(
+        shifts.iter().all(|shift| shift.abs() < LARGE),
+        "so large a shift would round otherwise",
+    )
 }
 
 /// `weight`, seen in `shape`, times `factors`, seen in `factor_shape`.
@@ -122,28 +129,43 @@ pub(super) fn scaled_weight(
         weight.only_user().is_some() || tensor.byte_len() <= MAX_COPIED_BYTES,
         "other nodes read the weight too",
     )?;
-    let is_narrow = tensor.dtype().bits() < Some(32);
-    let range = if is_narrow { 1.0 / 64.0..=64.0 } else { 0.0..=1e12 };
     patch.require(
-        factors.iter().all(|factor| range.contains(&factor.abs())),
+        stays_in_range(tensor, factors)?,
         "the scaled weight could leave the range of its dtype",
     )?;
-    let wide = if is_narrow { DataType::FLOAT32 } else { tensor.dtype() };
+    let wide = if is_narrow(tensor) { DataType::FLOAT32 } else { tensor.dtype() };
     let factors = Tensor::from_floats(wide, factor_shape, factors).ok()?;
     let product =
         Binary::Mul.apply(&tensor.reshaped(shape).ok()?.cast(wide).ok()?, &factors).ok()?;
     let scaled = product.cast(tensor.dtype()).ok()?.reshaped(tensor.shape()).ok()?;
-    patch.require(!is_narrow || is_finite(&scaled), "the scaled weight overflows")?;
     Some(patch.constant(scaled))
+}
+
+fn is_narrow(weight: &Tensor) -> bool {
+    weight.dtype().bits() < Some(32)
+}
+
+/// Whether the largest of the scaled weights neither overflows nor loses its digits.
+fn stays_in_range(weight: &Tensor, factors: &[f64]) -> Option<bool> {
+    let largest = |numbers: &[f64]| numbers.iter().fold(0.0, |most, number| number.abs().max(most));
+    let (allowed, normal) = match is_narrow(weight) {
+        true => (SLIGHT_FACTORS, 1e-4..=6e4),
+        false => (0.0..=1e12, 1e-30..=1e38),
+    };
+    if !factors.iter().all(|factor| allowed.contains(&factor.abs())) {
+        return Some(false);
+    }
+    if !is_narrow(weight) && SLIGHT_FACTORS.contains(&largest(factors)) {
+        return Some(true);
+    }
+    let bound = largest(&weight.to_floats().ok()?) * largest(factors);
+    Some(bound == 0.0 || normal.contains(&bound))
 }
 
 /// Adds `numbers` as a vector of the dtype of `like`.
 pub(super) fn bias_like(like: Value, numbers: &[f64], patch: &mut Patch) -> Option<ValueId> {
     let bias = Tensor::from_floats(like.dtype()?, [numbers.len()], numbers).ok()?;
-    patch.require(is_finite(&bias), "the new bias is not finite")?;
+    let is_finite = bias.to_floats().ok()?.iter().all(|number| number.is_finite());
+    patch.require(is_finite, "the new bias is not finite")?;
     Some(patch.constant(bias))
-}
-
-fn is_finite(tensor: &Tensor) -> bool {
-    tensor.to_floats().is_ok_and(|numbers| numbers.iter().all(|number| number.is_finite()))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::op::Param;
 use crate::ops::{
@@ -146,6 +147,7 @@ fn pad_in_pool(pool: View<Pool>, patch: &mut Patch) -> Rewrite {
         window.kernel.iter().enumerate().all(is_inside) && !window.ceil_mode,
         "a window could lie wholly in the padding",
     )?;
+    patch.require(!source.shape()?[1..].contains(&Dim::ZERO), "a pool takes no empty image")?;
     patch.require(pool.node.result(1).is_none(), "the indices count the padding")?;
     let is_never_negative = source.node().is_some_and(|node| node.is(&Unary::Relu));
     let kind = match pool.kind {

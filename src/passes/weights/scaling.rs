@@ -1,23 +1,31 @@
 //! Folding normalization, scale and bias into weights.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
-use super::affine::{Affine, affine_input, bias_like, per_channel, scaled_weight};
+use super::affine::{
+    Affine, affine_input, bias_like, per_channel, require_ordinary_shift, scaled_weight,
+};
 use crate::ir::{Node, Value, ValueId, View};
 use crate::ops::{Binary, Conv, ConvTranspose, FilterLayout, Gemm, MatMul, Transpose};
 use crate::passes::arithmetic::MILD_FACTORS;
-use crate::passes::matching::{inner, is_wide_float, scalar_like, scaling, under_offset};
+use crate::passes::matching::{
+    inner, inner_node, is_wide_float, scalar_like, scaling, under_offset,
+};
+use crate::passes::sensitivity::require_unrounded;
 use crate::rewrite::{Patch, Rewrite, Rules};
 
 /// How many reshapes and transposes a scalar factor is moved past to reach a weight.
 const MAX_HOIST_DEPTH: usize = 4;
 
 pub fn weights() -> Rules {
-    Rules::new("weights", "Folds BatchNormalization and constant scales and biases into Conv, ConvTranspose, Gemm and MatMul.")
-        .on_any(fold_into_producer)
-        .on(hoist_factor)
-        .on(fold_into_reader)
-        .on(shift_before_scaling)
+    Rules::new(
+        "weights",
+        "Folds BatchNormalization, scales and biases into Conv, ConvTranspose, Gemm and MatMul.",
+    )
+    .on_any(fold_into_producer)
+    .on(hoist_factor)
+    .on(fold_into_reader)
+    .on(shift_before_scaling)
 }
 
 /// The axis on which the node that gives `value` has its output channels, if it has weights.
@@ -46,7 +54,11 @@ fn fold_into_producer(node: Node, patch: &mut Patch) -> Rewrite {
     let input = affine_input(node)
         .filter(|input| input.producer::<MatMul>().is_none() || !node.is(&Binary::Add))?;
     let affine = Affine::of(node, channel_axis(input)?)?;
-    affine.require_ordinary_shift(patch)?;
+    require_ordinary_shift(&affine.shift, patch)?;
+    // A normalization takes a root, so its result is no exact number to begin with.
+    if node.view::<Binary>().is_some() {
+        require_unrounded(node.result(0)?, patch)?;
+    }
     let folded = absorb(input, &affine, patch)?;
     patch.replace(node.result(0)?).with(folded)
 }
@@ -72,20 +84,19 @@ fn absorb(value: Value, affine: &Affine, patch: &mut Patch) -> Option<ValueId> {
         return patch.copy_with(node, 1, weight);
     }
     let (gemm, channels) = (node.view::<Gemm>(), affine.scale.len());
-    let old_bias = node
-        .operand(2)
-        .map_or(Some(vec![0.0; channels]), |bias| per_channel(bias, 2, 1, channels))?;
     let beta = gemm.map_or(1.0, |gemm| f64::from(gemm.beta));
-    let bias = bias_like(
-        value,
-        &affine.apply(&old_bias.iter().map(|bias| bias * beta).collect::<Vec<_>>()),
-        patch,
-    )?;
+    let old_bias = bias_of(node, channels)?.into_iter().map(|bias| bias * beta).collect_vec();
+    let bias = bias_like(value, &affine.apply(&old_bias), patch)?;
     let operands = [node.operand(0)?.id(), weight, bias];
     match gemm {
         Some(gemm) => patch.emit(Gemm { beta: 1.0, ..*gemm }, operands),
         None => patch.copy(node, operands)?.first().copied(),
     }
+}
+
+/// What a convolution or a Gemm adds to each output channel, if that is constant.
+fn bias_of(node: Node, channels: usize) -> Option<Vec<f64>> {
+    node.operand(2).map_or(Some(vec![0.0; channels]), |bias| per_channel(bias, 2, 1, channels))
 }
 
 /// The weight of `node`, with each output channel times its factor.
@@ -118,9 +129,7 @@ fn scale_outputs(node: Node, factors: &[f64], patch: &mut Patch) -> Option<Value
 fn hoist_factor(product: View<Binary>, patch: &mut Patch) -> Rewrite {
     let (mut value, factor) = scaling(product.node)?;
     let mut passed = Vec::new();
-    while let Some(node) = value
-        .only_user()
-        .and(value.node())
+    while let Some(node) = inner_node(value)
         .filter(|node| node.view::<Transpose>().is_some() || node.reshaped_operand().is_some())
     {
         (passed.len() < MAX_HOIST_DEPTH).then(|| passed.push(node))?;
@@ -128,6 +137,7 @@ fn hoist_factor(product: View<Binary>, patch: &mut Patch) -> Rewrite {
     }
     let channels =
         value.shape()?[channel_axis(value).filter(|_| !passed.is_empty())?].as_usize()?;
+    require_unrounded(product.result(), patch)?;
     let scaled = absorb(
         value,
         &Affine { scale: vec![factor; channels], shift: vec![0.0; channels] },
@@ -142,11 +152,12 @@ fn hoist_factor(product: View<Binary>, patch: &mut Patch) -> Rewrite {
 
 /// A convolution absorbs a scale of its input, and a shift too if it pads with no zeros.
 fn fold_into_reader(conv: View<Conv>, patch: &mut Patch) -> Rewrite {
-    let node = conv.input().only_user().and(conv.input().node())?;
+    let node = inner_node(conv.input())?;
     let (source, weight) = (affine_input(node)?, conv.operand(1));
     let affine = Affine::of(node, conv.layout.channel_axis(source.rank()?))
         .filter(|_| conv.filter == FilterLayout::Oihw)?;
-    affine.require_ordinary_shift(patch)?;
+    require_ordinary_shift(&affine.shift, patch)?;
+    require_unrounded(conv.result(), patch)?;
     patch.require(is_wide_float(source), "the unscaled input could overflow a narrow sum")?;
     patch.require(
         !affine.shifts() || conv.window.padding.is_none(),
@@ -162,43 +173,39 @@ fn fold_into_reader(conv: View<Conv>, patch: &mut Patch) -> Rewrite {
         patch,
     )?;
 
-    let mut bias = conv.node.operand(2).map(Value::id);
-    if affine.shifts() {
-        let old_bias = conv
-            .node
-            .operand(2)
-            .map_or(Some(vec![0.0; outputs]), |bias| per_channel(bias, 1, 0, outputs))?;
-        let weights = weight.constant()?.to_floats().ok()?;
-        let shifted = |(output, (filter, bias)): (usize, (&[f64], f64))| {
-            let shifts = &affine.shift[output / (outputs / conv.groups) * inputs..];
-            bias + izip!(filter.chunks(taps), shifts)
-                .map(|(taps, shift)| shift * taps.iter().sum::<f64>())
-                .sum::<f64>()
-        };
-        bias = Some(bias_like(
-            source,
-            &weights
-                .chunks(inputs * taps)
-                .zip(old_bias)
-                .enumerate()
-                .map(shifted)
-                .collect::<Vec<_>>(),
-            patch,
-        )?);
-    }
+    let bias = match affine.shifts() {
+        true => Some(bias_like(source, &bias_after_shift(conv, &affine.shift)?, patch)?),
+        false => conv.node.operand(2).map(Value::id),
+    };
     let folded = patch.copy(conv.node, [source.id(), scaled].into_iter().chain(bias))?;
     patch.replace_results(conv.node, folded)
 }
 
+/// The bias of `conv`, plus what its weights make of a shift of each input channel.
+fn bias_after_shift(conv: View<Conv>, shifts: &[f64]) -> Option<Vec<f64>> {
+    let weight = conv.operand(1).constant()?;
+    let (outputs, inputs) = (weight.shape()[0], weight.shape()[1]);
+    let (weights, taps) = (weight.to_floats().ok()?, weight.len() / (outputs * inputs));
+    let shifted = |(output, filter, bias): (usize, &[f64], f64)| {
+        let own_shifts = &shifts[output / (outputs / conv.groups) * inputs..];
+        let channels = izip!(filter.chunks(taps), own_shifts);
+        bias + channels.map(|(taps, shift)| shift * taps.iter().sum::<f64>()).sum::<f64>()
+    };
+    let filters = weights.chunks(inputs * taps);
+    Some(izip!(0.., filters, bias_of(conv.node, outputs)?).map(shifted).collect())
+}
+
 /// Before a padded convolution, `x * a + b` becomes `(x + b / a) * a`, whose factor it can absorb.
 fn shift_before_scaling(conv: View<Conv>, patch: &mut Patch) -> Rewrite {
-    let (scaled, shift) = inner::<Binary>(conv.input()).and_then(|_| under_offset(conv.input()))?;
+    let (scaled, shift) = under_offset(conv.input())?;
     let (x, factor) = scaling(inner::<Binary>(scaled)?.node)?;
     let weight = conv.operand(1);
     patch.require(
         is_wide_float(x) && MILD_FACTORS.contains(&factor.abs()),
         "dividing the shift by the factor could overflow",
     )?;
+    require_ordinary_shift(&[shift], patch)?;
+    require_unrounded(conv.result(), patch)?;
     let scaled_weight = scaled_weight(weight, weight.constant()?.shape(), &[factor], &[], patch)?;
     let offset = scalar_like(patch, x, shift / factor)?;
     let shifted = patch.emit(Binary::Add, [x.id(), offset])?;
