@@ -4,8 +4,9 @@
 //! copy of each tensor from file to file, where the two offsets never line up.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, panic, thread};
 
 use rustix::fs::{FallocateFlags, fallocate};
@@ -38,6 +39,10 @@ impl<'a> Pieces<'a> {
         index.checked_sub(1).map_or(0, |previous| self.pieces[previous].0)
     }
 
+    fn index_at(&self, offset: u64) -> usize {
+        self.pieces.partition_point(|piece| piece.0 <= offset)
+    }
+
     pub fn push_bytes(&mut self, bytes: &'a [u8]) {
         self.pieces.push((self.len() + bytes.len() as u64, Piece::Bytes(bytes)));
     }
@@ -50,7 +55,7 @@ impl<'a> Pieces<'a> {
     /// Fills `buffer` with the contents from `offset` on.
     pub fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
         while !buffer.is_empty() {
-            let index = self.pieces.partition_point(|piece| piece.0 <= offset);
+            let index = self.index_at(offset);
             let ((end, piece), skipped) = (&self.pieces[index], offset - self.start_of(index));
             let part;
             (part, buffer) = buffer.split_at_mut((end - offset).min(buffer.len() as u64) as usize);
@@ -60,22 +65,47 @@ impl<'a> Pieces<'a> {
         Ok(())
     }
 
+    /// The parts to write at once: blocks, except that a deferred tensor is computed whole.
+    fn runs(&self) -> Vec<Range<u64>> {
+        let blocks = |part: Range<u64>| {
+            let end = part.end;
+            part.step_by(BLOCK as usize).map(move |start| start..end.min(start + BLOCK))
+        };
+        let (mut runs, mut covered) = (Vec::new(), 0);
+        for (index, &(end, ref piece)) in self.pieces.iter().enumerate() {
+            if matches!(piece, Piece::Data(tensor) if tensor.is_deferred()) {
+                runs.extend(blocks(covered..self.start_of(index)));
+                runs.push(self.start_of(index)..end);
+                covered = end;
+            }
+        }
+        runs.extend(blocks(covered..self.len()));
+        runs
+    }
+
+    fn write_run(&self, run: &Range<u64>, buffer: &mut Vec<u8>, file: &File) -> io::Result<()> {
+        if let (_, Piece::Data(tensor)) = self.pieces[self.index_at(run.start)]
+            && tensor.is_deferred()
+        {
+            let tensor = tensor.computed().map_err(io::Error::other)?;
+            return file.write_all_at(&tensor.bytes().map_err(io::Error::other)?, run.start);
+        }
+        buffer.resize((run.end - run.start) as usize, 0);
+        self.read_at(run.start, buffer)?;
+        file.write_all_at(buffer, run.start)
+    }
+
     /// Makes these the contents of an empty file.
     pub fn write_to(&self, file: &File) -> io::Result<()> {
-        let (len, next_block) = (self.len(), AtomicU64::new(0));
+        let (len, runs, next) = (self.len(), self.runs(), AtomicUsize::new(0));
         // Only a hint: where it fails, the writes succeed or say why not.
         let _ = fallocate(file, FallocateFlags::empty(), 0, len);
         let write_blocks = || {
-            let mut buffer = vec![0; len.min(BLOCK) as usize];
-            loop {
-                let offset = next_block.fetch_add(BLOCK, Ordering::Relaxed);
-                if offset >= len {
-                    return Ok(());
-                }
-                let block = &mut buffer[..(len - offset).min(BLOCK) as usize];
-                self.read_at(offset, block)?;
-                file.write_all_at(block, offset)?;
+            let mut buffer = Vec::new();
+            while let Some(run) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
+                self.write_run(run, &mut buffer, file)?;
             }
+            Ok(())
         };
         thread::scope(|scope| {
             let spawn = || thread::Builder::new().spawn_scoped(scope, write_blocks).ok();

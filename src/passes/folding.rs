@@ -1,9 +1,9 @@
 //! Computing at compile time what depends on no input, without letting the file grow.
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{Module, Node, NodeId, Use, Value, ValueId};
+use crate::ir::{Module, Node, NodeId, Use, Value, ValueId, View};
 use crate::op::{Effect, evaluate, holds_nan, overflows_narrow_float};
 use crate::ops::{Constant, Identity, Transpose};
 use crate::rewrite::{Pass, Patch, Rewrite, Rewriter, Rules};
@@ -97,6 +97,13 @@ fn result_bytes(node: Node) -> Option<u64> {
 }
 
 fn compute(node: Node, patch: &mut Patch) -> Option<SmallVec<[Option<Tensor>; 1]>> {
+    let swaps_axes = |transpose: &View<Transpose>| {
+        transpose.permutation.as_ref().is_none_or(|order| order.axes() == [1, 0])
+    };
+    let matrix = node.view().filter(swaps_axes).and_then(|transpose| transpose.input().constant());
+    if let Some(transposed) = matrix.and_then(Tensor::deferred_transpose) {
+        return Some(smallvec![Some(transposed)]);
+    }
     let operands: SmallVec<[Option<Datum>; 4]> =
         node.operands().map(|operand| Some(operand?.constant()?.clone().into())).collect();
     let operands: SmallVec<[_; 4]> = operands.iter().map(Option::as_ref).collect();

@@ -2,11 +2,12 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 
-use super::Tensor;
 use super::storage::{Packed, Storage};
+use super::{Result, Tensor};
 
 const SAMPLE_LEN: usize = 64;
 /// Files are compared in pieces of this many bytes, to bound the memory.
@@ -38,6 +39,10 @@ fn same_bytes(a: &Packed, b: &Packed) -> bool {
     same_place(a, b) || sample(len).chain(chunks).all(agree)
 }
 
+fn same_once_computed(a: &Tensor, b: &Tensor) -> Result<bool> {
+    Ok(same_bytes(a.computed()?.packed()?, b.computed()?.packed()?))
+}
+
 impl PartialEq for Tensor {
     fn eq(&self, other: &Self) -> bool {
         self.dtype() == other.dtype()
@@ -45,7 +50,11 @@ impl PartialEq for Tensor {
             && match (&self.0.storage, &other.0.storage) {
                 (Storage::Packed(a), Storage::Packed(b)) => same_bytes(a, b),
                 (Storage::Strings(a), Storage::Strings(b)) => a == b,
-                _ => false,
+                (Storage::Deferred(a), Storage::Deferred(b)) if Arc::ptr_eq(a, b) => true,
+                _ => {
+                    self.sample_hash() == other.sample_hash()
+                        && same_once_computed(self, other).unwrap_or(false)
+                }
             }
     }
 }
@@ -67,6 +76,9 @@ impl Tensor {
         match &self.0.storage {
             Storage::Packed(packed) => {
                 sample(packed.len()).for_each(|range| packed.read(range).ok().hash(&mut hasher))
+            }
+            Storage::Deferred(deferred) => {
+                sample(deferred.len()).for_each(|range| deferred.pick(range).ok().hash(&mut hasher))
             }
             Storage::Strings(strings) => {
                 sample(strings.len()).for_each(|range| strings[range].hash(&mut hasher))

@@ -11,6 +11,7 @@
 //! ```
 
 mod cast;
+mod deferred;
 mod equality;
 mod error;
 mod file;
@@ -221,6 +222,7 @@ impl Tensor {
     pub fn byte_len(&self) -> usize {
         match &self.0.storage {
             Storage::Packed(packed) => packed.len(),
+            Storage::Deferred(deferred) => deferred.len(),
             Storage::Strings(strings) => strings.iter().map(|string| string.len()).sum(),
         }
     }
@@ -264,6 +266,7 @@ impl Tensor {
     fn packed(&self) -> Result<&Packed> {
         match &self.0.storage {
             Storage::Packed(packed) => Ok(packed),
+            Storage::Deferred(deferred) => deferred.packed(),
             Storage::Strings(_) => Err(NOT_FIXED_SIZE.into()),
         }
     }
@@ -306,8 +309,13 @@ impl Tensor {
         };
         match (byte_offset(range.start), byte_offset(range.end)) {
             (Some(start), Some(end)) => {
-                let part = Storage::Packed(self.packed()?.slice(start..end));
-                Ok(Self::assemble(self.dtype(), shape.as_ref(), part))
+                let part = match self.pending() {
+                    Some(deferred) if range.len() == 1 => {
+                        Packed::Memory(deferred.pick(start..end)?.into())
+                    }
+                    _ => self.packed()?.slice(start..end),
+                };
+                Ok(Self::assemble(self.dtype(), shape.as_ref(), Storage::Packed(part)))
             }
             _ => self.take([range.start], range.len(), shape),
         }

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use bytes::Bytes;
 
-use super::{DataFile, Result, TensorError};
+use super::deferred::Deferred;
+use super::{DataFile, Result, Tensor, TensorError};
 use crate::dtype::{ByteString, DataType};
 
 #[derive(Clone)]
 pub(super) enum Storage {
     Packed(Packed),
+    Deferred(Arc<Deferred>),
     Strings(Arc<Vec<ByteString>>),
 }
 
@@ -70,7 +72,14 @@ impl Packed {
         Ok(values)
     }
 
-    fn copy_to(&self, start: usize, buffer: &mut [u8]) -> Result<()> {
+    /// A copy of the bytes that is aligned for every scalar.
+    pub fn in_memory(&self) -> Result<Self> {
+        let mut words = zeroed::<u64>(self.len().div_ceil(8))?;
+        self.copy_to(0, &mut bytemuck::cast_slice_mut(&mut words)[..self.len()])?;
+        Ok(Tensor::vector(words).packed()?.slice(0..self.len()))
+    }
+
+    pub fn copy_to(&self, start: usize, buffer: &mut [u8]) -> Result<()> {
         if let Some(bytes) = self.cheap_to_touch() {
             buffer.copy_from_slice(&bytes[start..][..buffer.len()]);
         } else if let Self::File { file, offset, .. } = self {

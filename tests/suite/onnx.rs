@@ -247,3 +247,38 @@ fn what_onnx_cannot_hold_is_refused() {
     }
     assert_eq!(Format::native_to(&parse(EVERYTHING).unwrap()), Format::Onnx);
 }
+
+#[test]
+fn a_folded_transpose_of_a_weight_in_a_file_has_the_right_elements() {
+    let folder = tempfile::tempdir().unwrap();
+    let matrix = Tensor::new([300, 700], (0..210_000).collect()).unwrap();
+    let turned = matrix.transposed([1, 0]).unwrap();
+    for metadata in ["", "!{external_data = true}"] {
+        let mut source = railgraph::text::parse(&format!(
+            r#"rail 1 {metadata} import "" 18
+            graph (%x: s32[700,300]) -> (%y) {{
+              const %v: s32[300,700] = [1]  const %w: s32[300,700] = [0]  const %same: s32[700,300] = [0]
+              %a = Transpose(%v)  %b = Transpose(%w) {{perm = [1, 0]}}  %y = Max(%x, %a, %b, %same)
+            }}"#
+        ))
+        .unwrap();
+        for (name, tensor) in [("w", &matrix), ("same", &turned)] {
+            source.set_stored(source.find_value(name).unwrap().id(), tensor.clone());
+        }
+        let [before, after] = ["before.onnx", "after.onnx"].map(|name| folder.path().join(name));
+        format::save(&source, &before).unwrap();
+        let mut module = format::load(&before).unwrap();
+        railgraph::compile::optimize(&mut module, &Default::default(), None).unwrap();
+        format::save(&module, &after).unwrap();
+
+        for mut module in [format::load(&after).unwrap(), module] {
+            railgraph::infer::infer(&mut module);
+            let max = module.find_value("y").unwrap().node().unwrap();
+            let weight = |position| max.operand(position).unwrap().constant().unwrap();
+            assert_eq!(max.operand(2), max.operand(3));
+            assert_eq!(weight(2).elements(301..302, []).unwrap(), Tensor::scalar(701));
+            assert_eq!(*weight(2).view::<i32>().unwrap(), *turned.view::<i32>().unwrap());
+            assert_eq!(*weight(1), Tensor::scalar(1).broadcast_to([700, 300]).unwrap());
+        }
+    }
+}
