@@ -1,14 +1,16 @@
-//! Each step from building a graph to planning it, on a made-up transformer of 2 and of 200 layers.
+//! Each step from building a graph to drawing it, on made-up models of 2 and of 200 layers: an ONNX
+//! transformer and a quantized TFLite CNN.
 
 use divan::Bencher;
 use railgraph::compile::{self, optimize};
-use railgraph::format::onnx;
+use railgraph::format::{onnx, tflite};
 use railgraph::op::Param;
 use railgraph::ops::{Binary, Concat, MatMul, Reshape, ShapeOf, Softmax, Transpose, Unary};
 use railgraph::plan::{self, schedule_and_plan};
 use railgraph::prelude::*;
+use railgraph::render::picture::Picture;
 use railgraph::types::Permutation;
-use railgraph::{render, text};
+use railgraph::{render, text, tile};
 
 const LAYERS: [usize; 2] = [2, 200];
 const WIDTH: usize = 16;
@@ -65,6 +67,29 @@ fn transformer(layers: usize) -> Module {
         x = graph.op("", Binary::Add, [x, hidden]).unwrap();
     }
     graph.finish([x])
+}
+
+/// Expansions, each with a depthwise convolution and a projection.
+fn cnn(layers: usize) -> Module {
+    let layer = |n: usize| {
+        let (ty, unit) = ("s8[*] quant(0.1, 0)", "stride_w = 1, stride_h = 1");
+        format!(
+            "const %up{n}: s8[48,1,1,8] quant(0.01, 0) = [{0}]
+             const %taps{n}: s8[1,3,3,48] quant(0.01, 0) = [{0}]
+             const %down{n}: s8[8,1,1,48] quant(0.01, 0) = [{0}]
+             %wide{n}: {ty} = tfl.CONV_2D(%x{n}, %up{n}) {{{unit}}}
+             %mixed{n}: {ty} = tfl.DEPTHWISE_CONV_2D(%wide{n}, %taps{n}) {{{unit}, depth_multiplier = 1}}
+             %x{1}: {ty} = tfl.CONV_2D(%mixed{n}, %down{n}) {{{unit}}}\n",
+            n % 127,
+            n + 1,
+        )
+    };
+    let body: String = (0..layers).map(layer).collect();
+    let inputs = "%x0: s8[1,48,48,8] quant(0.1, 0)";
+    let text = format!("rail 1 import \"tfl\" 1 graph ({inputs}) -> (%x{layers}) {{ {body} }}");
+    let mut module = text::parse(&text).unwrap();
+    infer(&mut module);
+    module
 }
 
 fn optimized(layers: usize) -> Module {
@@ -147,4 +172,47 @@ fn write_json(bencher: Bencher, layers: usize) {
     on_clones(bencher, &transformer(layers), |module| {
         render::json::write(module, &mut std::io::sink()).unwrap()
     });
+}
+
+#[divan::bench(args = LAYERS)]
+fn draw_svg(bencher: Bencher, layers: usize) {
+    on_clones(bencher, &transformer(layers), |module| {
+        Picture::new(module, &Default::default()).write_svg(&mut std::io::sink()).unwrap()
+    });
+}
+
+#[divan::bench(args = LAYERS)]
+fn draw_html(bencher: Bencher, layers: usize) {
+    on_clones(bencher, &transformer(layers), |module| {
+        Picture::new(module, &Default::default()).write_html("", &mut std::io::sink()).unwrap()
+    });
+}
+
+#[divan::bench(args = LAYERS, sample_count = 3)]
+fn tile_onnx(bencher: Bencher, layers: usize) {
+    on_clones(bencher, &optimized(layers), |module| {
+        tile::tile(module, &tile::Options::default(), &plan::Options::default()).unwrap()
+    });
+}
+
+#[divan::bench(args = LAYERS, sample_count = 3)]
+fn tile_tflite(bencher: Bencher, layers: usize) {
+    let module = cnn(layers);
+    let planning =
+        plan::Options { target: plan::Target::default_for(&module), ..Default::default() };
+    on_clones(bencher, &module, |module| {
+        tile::tile(module, &tile::Options::default(), &planning).unwrap()
+    });
+}
+
+#[divan::bench(args = LAYERS)]
+fn write_tflite(bencher: Bencher, layers: usize) {
+    on_clones(bencher, &cnn(layers), |module| tflite::to_bytes(module).unwrap());
+}
+
+#[divan::bench(args = LAYERS)]
+fn read_tflite(bencher: Bencher, layers: usize) {
+    let module = cnn(layers);
+    let encoded = bytes::Bytes::from(tflite::to_bytes(&module).unwrap());
+    bencher.counter(module.node_count()).bench(|| tflite::from_bytes(encoded.clone()).unwrap());
 }

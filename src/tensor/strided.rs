@@ -1,5 +1,6 @@
 //! Copying a strided view of a slice into row-major order.
 
+use std::array;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -18,8 +19,9 @@ pub(super) struct Walk {
     inner: Axis,
 }
 
-/// The rows and columns of a block that a transposing copy keeps in the cache.
+/// The rows of a band that a transposing copy keeps in the cache, and the columns that it fills at once.
 const BLOCK: usize = 32;
+const GROUP: usize = 8;
 
 impl Walk {
     /// `None` if the view reaches outside `len` elements. `shape` must be that of a non-empty tensor.
@@ -81,14 +83,30 @@ impl Walk {
 
     /// Fills the first columns of each row of `band`; row `n` starts at `start + n` in `source`.
     fn copy_band<T: Clone>(&self, source: &[T], start: usize, band: &mut [T], row_len: usize) {
-        let Axis { size, stride } = self.inner;
-        for first in (0..size).step_by(BLOCK) {
-            for (row, target) in band.chunks_mut(row_len).enumerate() {
-                let start = advance(start + row, first, stride);
-                for (step, slot) in target[first..size.min(first + BLOCK)].iter_mut().enumerate() {
-                    *slot = source[advance(start, step, stride)].clone();
-                }
-            }
+        let size = self.inner.size;
+        for first in (0..size - size % GROUP).step_by(GROUP) {
+            self.copy_columns::<T, GROUP>(first, source, start, band, row_len);
+        }
+        for first in size - size % GROUP..size {
+            self.copy_columns::<T, 1>(first, source, start, band, row_len);
+        }
+    }
+
+    #[inline]
+    fn copy_columns<T: Clone, const N: usize>(
+        &self,
+        first: usize,
+        source: &[T],
+        start: usize,
+        band: &mut [T],
+        row_len: usize,
+    ) {
+        let rows = band.len().div_ceil(row_len);
+        let columns: [&[T]; N] = array::from_fn(|column| {
+            &source[advance(start, first + column, self.inner.stride)..][..rows]
+        });
+        for (row, target) in (0..rows).zip(band.chunks_mut(row_len)) {
+            target[first..][..N].clone_from_slice(&columns.map(|column| column[row].clone()));
         }
     }
 }
