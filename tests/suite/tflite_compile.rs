@@ -112,6 +112,25 @@ fn a_transposed_convolution_has_room_for_its_sums_and_no_more() {
 }
 
 #[test]
+fn a_plan_is_kept_although_a_merge_cost_some_bytes() {
+    let mut module = model(
+        "graph (%x: f32[4]) -> (%y) {
+          const %stored: f16[4] = [1, 2, 3, 4]
+          const %times: s32[1] = [16]  const %four: s32[1] = [4]
+          %early: f32[4] = tfl.DEQUANTIZE(%stored)
+          %sum = tfl.ADD(%x, %early)
+          %wide = tfl.TILE(%sum, %times)
+          %part = tfl.SLICE(%wide, %four, %four)
+          %late: f32[4] = tfl.DEQUANTIZE(%stored)
+          %y = tfl.ADD(%part, %late)
+        }",
+    );
+    let firmware = compiled(&mut module);
+    assert_eq!((firmware.stock_activation_bytes, firmware.activation_bytes), (272, 288));
+    assert_eq!(firmware.placement, Placement::Planned);
+}
+
+#[test]
 fn no_rewrite_adds_an_op() {
     let mut module = model(
         r#"import "tfl" 1

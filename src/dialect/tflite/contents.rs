@@ -4,13 +4,14 @@ use itertools::Itertools;
 
 use crate::attribute::Attributes;
 use crate::dtype::DataType;
-use crate::ir::Value;
+use crate::ir::{DEFAULT_SHAPE, Value};
 use crate::op::computed_count;
 use crate::tensor::Tensor;
 
 pub(super) fn first_contents(value: Value) -> Option<Tensor> {
-    let (dtype, shape) = (value.dtype()?, value.ty().sizes());
-    let shape = shape.filter(|shape| computed_count(shape).is_ok())?;
+    let by_default = || value.metadata().read::<Vec<usize>>(DEFAULT_SHAPE).map(Into::into);
+    let (dtype, shape) = (value.dtype()?, value.ty().sizes().or_else(by_default)?);
+    computed_count(&shape).ok()?;
     let zeros = Tensor::zeros(dtype, &shape).ok()?;
     if !value.is_variable() {
         return densified(value.metadata(), &zeros);
