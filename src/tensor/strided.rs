@@ -106,7 +106,9 @@ impl Walk {
             &source[advance(start, first + column, self.inner.stride)..][..rows]
         });
         for (row, target) in (0..rows).zip(band.chunks_mut(row_len)) {
-            target[first..][..N].clone_from_slice(&columns.map(|column| column[row].clone()));
+            for (slot, column) in target[first..][..N].iter_mut().zip(&columns) {
+                *slot = column[row].clone();
+            }
         }
     }
 }
