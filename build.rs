@@ -10,6 +10,8 @@ use std::{env, fs, io};
 /// What rustc asks the linker for, and the archives that hold the same.
 const SHARED: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 const STATIC: [&str; 8] = ["c", "dl", "gcc", "gcc_eh", "m", "pthread", "rt", "util"];
+/// Lets the kernel map the code in pieces of 2 MiB.
+const HUGE_PAGES: &str = "-Wl,-z,max-page-size=0x200000";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -25,7 +27,7 @@ fn main() -> io::Result<()> {
         for name in SHARED {
             fs::write(format!("{folder}/lib{name}.so"), &script)?;
         }
-        for argument in [&format!("-L{folder}"), "-static", "-no-pie"] {
+        for argument in [&format!("-L{folder}"), "-static", "-no-pie", HUGE_PAGES] {
             println!("cargo::rustc-link-arg-bins={argument}");
         }
     }

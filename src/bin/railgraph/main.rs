@@ -1,6 +1,5 @@
 //! The `railgraph` command: argument parsing and printing around the library.
 
-mod allocator;
 mod check;
 mod compare;
 mod compile;
@@ -10,6 +9,8 @@ mod convert;
 mod dump;
 mod extract;
 mod failure;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod model;
 mod opt;
 mod passes;
@@ -23,9 +24,6 @@ mod tensors;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-#[global_allocator]
-static ALLOCATOR: allocator::Allocator = allocator::Allocator::new();
 
 /// Verifies, simplifies and plans neural networks in ONNX, TFLite and Circle files.
 ///
@@ -64,6 +62,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    heap::reserve();
     let command = Command::parse();
     progress::start();
     let outcome = match command {
