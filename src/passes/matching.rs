@@ -1,14 +1,17 @@
 //! Reading the small patterns that many rules look for.
 
+use std::iter::successors;
+
 use smallvec::SmallVec;
 
+use crate::dim::Dim;
 use crate::dtype::DataType;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::op::Op;
-use crate::ops::{Binary, Transpose, Unary};
+use crate::ops::{Binary, Conv, ConvTranspose, Transpose, Unary};
 use crate::rewrite::Patch;
 use crate::tensor::Tensor;
-use crate::types::Permutation;
+use crate::types::{Permutation, same_dims};
 
 /// The number that every element of a constant is.
 pub(super) fn uniform(value: Value) -> Option<f64> {
@@ -156,4 +159,19 @@ pub(super) fn transposed(value: Value<'_>) -> Option<(Value<'_>, &Permutation)> 
 /// Adds a scalar of the dtype of `like`.
 pub(super) fn scalar_like(patch: &mut Patch, like: Value, number: f64) -> Option<ValueId> {
     Some(patch.constant(Tensor::from_floats(like.dtype()?, [], &[number]).ok()?))
+}
+
+/// Whether each sample of `value` has elements in every run that succeeds. Its sizes may show
+/// that, or it has the shape of a convolution's result, which runtimes do not let be empty.
+pub(super) fn has_filled_samples(value: Value) -> bool {
+    const MAX_STEPS: usize = 8;
+    let Some(shape @ [_, sample @ ..]) = value.shape() else { return false };
+    let has_shape = |other: &Value| other.shape().is_some_and(|other| same_dims(other, shape));
+    let is_convolved = |value: Value| {
+        value.producer::<Conv>().is_some() || value.producer::<ConvTranspose>().is_some()
+    };
+    let sources =
+        successors(Some(value), |value| value.node()?.operands().flatten().find(has_shape));
+    sample.iter().all(|dim| Dim::ZERO.prove_lt(dim).holds())
+        || !sample.contains(&Dim::ZERO) && sources.take(MAX_STEPS).any(is_convolved)
 }

@@ -5,7 +5,8 @@ use crate::dtype::DataType;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::ops::{Binary, InstanceNorm, LayerNorm, Reduce, ReduceKind, RmsNorm, Unary};
 use crate::passes::matching::{
-    either_way, inner, is_all, pair, scalar_for, under, under_offset, under_pair,
+    either_way, has_filled_samples, inner, is_all, pair, scalar_for, under, under_offset,
+    under_pair,
 };
 use crate::rewrite::{Patch, Rewrite, Rules};
 use crate::tensor::{Tensor, element_count};
@@ -57,6 +58,8 @@ fn fuse_norm(root: View<Binary>, patch: &mut Patch) -> Rewrite {
         (None, Some(y)) if axis == 2 => {
             let channels = scale_sizes(&shape[1..2]);
             patch.require(channels.is_some(), "the number of channels is not fixed")?;
+            patch
+                .require(has_filled_samples(y), "a channel may be empty, which runtimes refuse")?;
             let [ones, zeros] = [1.0, 0.0].map(|number| filled(patch, channels.as_ref()?, number));
             patch.emit(InstanceNorm { epsilon }, [y.id(), ones?, zeros?])?
         }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::dim::Dim;
 use crate::ir::{Node, Value, ValueId, View};
 use crate::op::Param;
 use crate::ops::{
     Conv, FilterLayout, Pad, PadMode, Padding, Pool, PoolKind, Unary, Window, run_on,
 };
+use crate::passes::matching::has_filled_samples;
 use crate::rewrite::{Patch, Rewrite, Rules};
 use crate::tensor::Tensor;
 use crate::types::Layout;
@@ -147,7 +147,7 @@ fn pad_in_pool(pool: View<Pool>, patch: &mut Patch) -> Rewrite {
         window.kernel.iter().enumerate().all(is_inside) && !window.ceil_mode,
         "a window could lie wholly in the padding",
     )?;
-    patch.require(!source.shape()?[1..].contains(&Dim::ZERO), "a pool takes no empty image")?;
+    patch.require(has_filled_samples(source), "the image may be empty, which a pool refuses")?;
     patch.require(pool.node.result(1).is_none(), "the indices count the padding")?;
     let is_never_negative = source.node().is_some_and(|node| node.is(&Unary::Relu));
     let kind = match pool.kind {
