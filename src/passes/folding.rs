@@ -42,7 +42,10 @@ fn fold_without_growth(node: Node, patch: &mut Patch) -> Rewrite {
     if !reads_only_constants(node) || !is_worth_folding(node) {
         return None;
     }
-    patch.require(is_foldable(node), "the node means more than its result, or costs too much")?;
+    patch.require(
+        is_foldable(node),
+        "the node means more than its result, varies by runtime, or costs too much",
+    )?;
     let freed = node
         .operands()
         .flatten()

@@ -179,9 +179,11 @@ impl Op for Pool {
         })
     }
 
-    /// Runtimes also disagree about the divisor of a window that `ceil_mode` adds.
+    /// Runtimes also disagree about the divisor of a window that overhangs the padding.
     fn may_fold(&self) -> bool {
-        self.window.is_portable() && (self.kind == PoolKind::Max || !self.window.ceil_mode)
+        let may_differ =
+            self.window.ceil_mode || self.kind == PoolKind::Average { count_padding: true };
+        self.window.is_portable() && (self.kind == PoolKind::Max || !may_differ)
     }
 
     fn steps(&self, node: &Typed) -> Option<usize> {

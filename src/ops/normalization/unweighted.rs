@@ -114,6 +114,11 @@ impl Op for MeanVarianceNorm {
         cx.copy_shape(0, 0)
     }
 
+    /// Runtimes disagree where the variance is 0.
+    fn may_fold(&self) -> bool {
+        false
+    }
+
     fn run(&self, cx: &mut Run) -> Ran {
         zero_if_empty(cx, |cx| {
             let (input, axes) = (cx.tensor(0)?, cx.with_operands(|operands| self.axes(&operands))?);

@@ -108,6 +108,11 @@ impl Op for Reduce {
         cx.set(0, reduced.cast(cx.result_dtype(0)?)?.reshaped(cx.result_shape(0)?)?)
     }
 
+    /// Runtimes disagree about the logarithm of integers.
+    fn may_fold(&self) -> bool {
+        !matches!(self.kind, ReduceKind::LogSum | ReduceKind::LogSumExp)
+    }
+
     fn piece(&self, cut: &Cut) -> Option<Piece> {
         let (reduced, input) = (self.resolve(&cut.operands).ok()?, cut.operand_sizes(0)?);
         let kept = (0..input.len()).filter(|axis| self.keep_dims || !reduced.contains(axis));
