@@ -44,7 +44,7 @@ OPTIMIZERS: dict[str, Tool] = {
     "`opt`": lambda source, result: command("opt", source, "-o", result),
     "ONNX Runtime": optimize_with_runtime,
     "onnxsim": lambda source, result: onnx.save(onnxsim.simplify(source)[0], result),
-    "onnxslim": lambda source, result: onnxslim.slim(source, result),
+    "onnxslim": lambda source, result: onnx.save(onnxslim.slim(source), result),
     "tract": lambda source, _: tract.onnx().load(source).into_model(),
 }
 

@@ -2,6 +2,8 @@
 
 use std::any::{TypeId, type_name};
 
+use smallvec::SmallVec;
+
 use super::{Patch, Rewrite, Rewriter};
 use crate::ir::{Node, View};
 use crate::op::Op;
@@ -79,7 +81,13 @@ impl Pass for Rules {
     }
 
     fn run(&mut self, rewriter: &mut Rewriter) {
-        while let Some(node) = rewriter.next_node() {
+        let roots: Option<SmallVec<[TypeId; 8]>> =
+            self.rules.iter().map(|rule| rule.root).collect();
+        let next = |rewriter: &mut Rewriter| match &roots {
+            Some(roots) => rewriter.next_node_among(roots),
+            None => rewriter.next_node(),
+        };
+        while let Some(node) = next(rewriter) {
             let kind = rewriter.module().node(node).op().map(<dyn Op>::kind);
             let mut rules =
                 self.rules.iter().filter(|rule| rule.root.is_none() || rule.root == kind);

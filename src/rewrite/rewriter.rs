@@ -1,5 +1,7 @@
 //! The worklist: which nodes a pass has yet to see, and the one way to change the graph.
 
+use std::any::TypeId;
+
 use rustc_hash::FxHashMap;
 
 use super::commit::Commit;
@@ -8,7 +10,7 @@ use super::vocabulary::Vocabulary;
 use super::{Event, Listener, Patch, Rewrite, Settings};
 use crate::dialect::registry_of;
 use crate::ir::{Graph, GraphId, Module, Node, NodeId};
-use crate::op::Registry;
+use crate::op::{Op, Registry};
 
 /// What a [`Pass`](super::Pass) works with.
 ///
@@ -20,6 +22,8 @@ pub struct Rewriter<'a> {
     registry: Registry,
     vocabulary: Vocabulary,
     log: Vec<NodeId>,
+    /// The type of op of each of the first nodes in the log. It stays in the cache where nodes do not.
+    kinds: Vec<Option<TypeId>>,
     /// For each node, the length of the log when a pass last saw it, and that pass's turn.
     seen: Vec<(usize, usize)>,
     pub(super) turn: usize,
@@ -54,6 +58,7 @@ impl<'a> Rewriter<'a> {
             module,
             listener,
             log: Vec::new(),
+            kinds: Vec::new(),
             seen: Vec::new(),
             turn: 0,
             cursor: 0,
@@ -67,6 +72,7 @@ impl<'a> Rewriter<'a> {
     /// Starts the log anew with every node, each body's just after its owner.
     pub(super) fn queue_everything(&mut self) {
         self.log.clear();
+        self.kinds.clear();
         let mut pending: Vec<Node> = self.module.roots().filter_map(Graph::first_node).collect();
         pending.reverse();
         while let Some(node) = pending.pop() {
@@ -90,6 +96,7 @@ impl<'a> Rewriter<'a> {
             is_kept
         });
         kept_before.push(kept);
+        self.kinds.clear();
         cursors.iter_mut().for_each(|cursor| *cursor = kept_before[*cursor]);
     }
 
@@ -115,6 +122,15 @@ impl<'a> Rewriter<'a> {
             }
         }
         None
+    }
+
+    /// Like [`next_node`](Self::next_node), but may pass over nodes whose op is of none of these types.
+    pub(super) fn next_node_among(&mut self, wanted: &[TypeId]) -> Option<NodeId> {
+        let kind_of = |&node| self.module.node(node).op().map(<dyn Op>::kind);
+        self.kinds.extend(self.log[self.kinds.len()..].iter().map(kind_of));
+        let is_other = |kind: &&Option<TypeId>| kind.is_none_or(|kind| !wanted.contains(&kind));
+        self.cursor += self.kinds[self.cursor..].iter().take_while(is_other).count();
+        self.next_node()
     }
 
     /// Lets the rule called `rule` look at `node`, and commits its patch. Says whether it did.
