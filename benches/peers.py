@@ -94,5 +94,6 @@ def compare(tools: dict[str, Tool], sources: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    for group in (CHECKERS, OPTIMIZERS):
+    # The checker goes last, since it is faster once the process has a large heap.
+    for group in (OPTIMIZERS, CHECKERS):
         compare(group, [Path(name) for name in sys.argv[2:]])

@@ -38,12 +38,20 @@ pub struct Rules {
     name: &'static str,
     summary: &'static str,
     rules: Vec<Rule>,
+    needed: Vec<TypeId>,
 }
 
 impl Rules {
     /// A pass with no rules yet.
     pub fn new(name: &'static str, summary: &'static str) -> Self {
-        Self { name, summary, rules: Vec::new() }
+        Self { name, summary, rules: Vec::new(), needed: Vec::new() }
+    }
+
+    /// Says that no rule matches unless the module has a `T`, or another op that was named this way.
+    /// The pass then costs such a module nothing.
+    pub fn needs<T: Op>(mut self) -> Self {
+        self.needed.push(TypeId::of::<T>());
+        self
     }
 
     /// Adds a rule for nodes whose op is a `T`. It goes by its function's name.
@@ -81,6 +89,9 @@ impl Pass for Rules {
     }
 
     fn run(&mut self, rewriter: &mut Rewriter) {
+        if !self.needed.is_empty() {
+            rewriter.skip_unless_any(&self.needed);
+        }
         let roots: Option<SmallVec<[TypeId; 8]>> =
             self.rules.iter().map(|rule| rule.root).collect();
         let next = |rewriter: &mut Rewriter| match &roots {

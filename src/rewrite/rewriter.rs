@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::commit::Commit;
 use super::patch::Staged;
@@ -24,6 +24,8 @@ pub struct Rewriter<'a> {
     log: Vec<NodeId>,
     /// The type of op of each of the first nodes in the log. It stays in the cache where nodes do not.
     kinds: Vec<Option<TypeId>>,
+    /// Every type that has been among `kinds`.
+    kinds_met: FxHashSet<TypeId>,
     /// For each node, the length of the log when a pass last saw it, and that pass's turn.
     seen: Vec<(usize, usize)>,
     pub(super) turn: usize,
@@ -59,6 +61,7 @@ impl<'a> Rewriter<'a> {
             listener,
             log: Vec::new(),
             kinds: Vec::new(),
+            kinds_met: FxHashSet::default(),
             seen: Vec::new(),
             turn: 0,
             cursor: 0,
@@ -126,11 +129,26 @@ impl<'a> Rewriter<'a> {
 
     /// Like [`next_node`](Self::next_node), but may pass over nodes whose op is of none of these types.
     pub(super) fn next_node_among(&mut self, wanted: &[TypeId]) -> Option<NodeId> {
-        let kind_of = |&node| self.module.node(node).op().map(<dyn Op>::kind);
-        self.kinds.extend(self.log[self.kinds.len()..].iter().map(kind_of));
+        self.note_kinds();
         let is_other = |kind: &&Option<TypeId>| kind.is_none_or(|kind| !wanted.contains(&kind));
         self.cursor += self.kinds[self.cursor..].iter().take_while(is_other).count();
         self.next_node()
+    }
+
+    /// Passes over all nodes that are waiting, unless the module has had an op of one of these types.
+    pub(super) fn skip_unless_any(&mut self, needed: &[TypeId]) {
+        self.note_kinds();
+        if !needed.iter().any(|kind| self.kinds_met.contains(kind)) {
+            self.cursor = self.log.len();
+        }
+    }
+
+    fn note_kinds(&mut self) {
+        for &node in &self.log[self.kinds.len()..] {
+            let kind = self.module.node(node).op().map(<dyn Op>::kind);
+            self.kinds.push(kind);
+            self.kinds_met.extend(kind);
+        }
     }
 
     /// Lets the rule called `rule` look at `node`, and commits its patch. Says whether it did.

@@ -177,6 +177,24 @@ fn a_patch_of_another_type_or_with_a_cycle_leaves_no_trace() {
 }
 
 #[test]
+fn a_pass_rests_until_the_op_that_it_needs_appears() {
+    fn drop_tanh(unary: View<Unary>, patch: &mut Patch) -> Rewrite {
+        (*unary == Unary::Tanh).then_some(())?;
+        patch.replace(unary.result()).with(unary.input())
+    }
+    fn square_instead(unary: View<Unary>, patch: &mut Patch) -> Rewrite {
+        (*unary == Unary::Abs).then_some(())?;
+        let square = patch.emit(Binary::Mul, [unary.input(); 2])?;
+        patch.replace(unary.result()).with(square)
+    }
+    let mut module = model("graph (%x: f32[2]) -> (%y) { %a = Tanh(%x)  %y = Abs(%a) }");
+    let mut phase = Phase::from(Rules::new("needy", "").needs::<Binary>().on(drop_tanh));
+    assert_eq!(phase.run(&mut module).unwrap()[0].rewrites, 0);
+    let mut phase = phase.with(Rules::new("giving", "").on(square_instead));
+    assert_eq!(phase.run(&mut module).unwrap()[0].rewrites, 1);
+}
+
+#[test]
 fn rules_that_never_rest_are_named() {
     fn copy_forever(unary: View<Unary>, patch: &mut Patch) -> Rewrite {
         let copy = patch.emit(*unary, [unary.input()])?;

@@ -19,6 +19,8 @@ pub fn slices() -> Rules {
         "slices",
         "Merges slices; makes a Split of those that tile an axis, and a Gather of a squeezed one.",
     )
+    .needs::<Slice>()
+    .needs::<Split>()
     .on(drop_open_slice)
     .on(merge_slices)
     .on(split_instead)

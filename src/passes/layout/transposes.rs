@@ -20,6 +20,7 @@ pub fn transposes() -> Rules {
         "transposes",
         "Merges transposes, also across element-wise ops and reshapes, and absorbs them into Gemm.",
     )
+    .needs::<Transpose>()
     .on(merge_transposes)
     .on(merge_across_elementwise)
     .on(absorb_into_gemm)

@@ -17,6 +17,7 @@ pub fn pads() -> Rules {
         "pads",
         "Folds a Pad into the Conv or pool that reads it, where that pads with the same value.",
     )
+    .needs::<Pad>()
     .on_any(pad_in_conv)
     .on(pad_in_pool)
 }
