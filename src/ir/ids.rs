@@ -67,6 +67,11 @@ impl<I: Id, T> Arena<I, T> {
         I::at(self.0.len())
     }
 
+    /// The item that was added `count` items after `id`.
+    pub fn after(&self, id: I, count: usize) -> Option<&T> {
+        self.0.get(id.position() + count)
+    }
+
     pub fn push(&mut self, item: T) -> I {
         let id = self.next_id();
         self.0.push(item);

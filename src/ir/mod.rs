@@ -14,6 +14,7 @@ mod module;
 mod names;
 mod node;
 mod order;
+mod prefetch;
 mod scopes;
 mod sort;
 mod storage;

@@ -145,6 +145,7 @@ impl<'m> Node<'m> {
 
     /// The node that runs after this one in its graph.
     pub fn next(self) -> Option<Node<'m>> {
+        self.prefetch_later();
         Some(self.module.node(self.data().next)).filter(|next| !next.is_exit())
     }
 

@@ -116,6 +116,7 @@ impl<'a> Rewriter<'a> {
     pub fn next_node(&mut self) -> Option<NodeId> {
         while let Some(&node) = self.log.get(self.cursor).filter(|_| self.rewrites < self.fuel) {
             self.cursor += 1;
+            self.module.node(node).prefetch_later();
             self.seen.resize(self.module.node_bound(), (0, 0));
             let (log_length, turn) = self.seen[node.index()];
             let is_news = turn != self.turn || self.cursor > log_length;
@@ -145,6 +146,7 @@ impl<'a> Rewriter<'a> {
 
     fn note_kinds(&mut self) {
         for &node in &self.log[self.kinds.len()..] {
+            self.module.node(node).prefetch_later();
             let kind = self.module.node(node).op().map(<dyn Op>::kind);
             self.kinds.push(kind);
             self.kinds_met.extend(kind);
