@@ -38,6 +38,8 @@ use crate::infer::Bindings;
 use crate::ir::Module;
 use crate::passes::tidying;
 use crate::plan::{self, Plan};
+#[cfg(feature = "pictures")]
+use crate::render::picture::Before;
 use crate::rewrite::{Listener, Settings};
 use crate::tile;
 
@@ -76,6 +78,8 @@ pub struct Compiled {
     pub plan: Plan,
     /// What TFLite Micro needs to run it, if that is the target.
     pub firmware: Option<Firmware>,
+    #[cfg(feature = "pictures")]
+    before: Before,
 }
 
 /// Verifies, optimizes and perhaps tiles `module`, puts its nodes in the order that needs the least memory, and
@@ -93,7 +97,10 @@ pub fn compile(
 
     let stock =
         is_for_firmware.then(|| firmware::stock_layout(module, &options.sizes)).transpose()?;
-    let (mut optimized, source) = optimize::rewrite(module, &options, &mut listener)?;
+    let verified = optimize::fix_and_verify(module, &options, &mut listener)?;
+    #[cfg(feature = "pictures")]
+    let before = Before::of(module);
+    let (mut optimized, source) = optimize::rewrite(module, verified, &options, &mut listener)?;
     tidying::copy_constant_outputs(module);
     let may_rewrite = optimized.pinned.is_none() && options.rewriting.rewrite_limit.is_none();
     if is_for_firmware && may_rewrite && options.passes == PassChoice::default() {
@@ -119,5 +126,13 @@ pub fn compile(
     optimized.comparison = optimize::expect_agreement(source, module, &options, &mut listener)?;
     let firmware =
         stock.map(|stock| firmware::store(module, &plan, &stock, &options.plan)).transpose()?;
-    Ok(Compiled { optimized, halved_gates, tiled, plan, firmware })
+    Ok(Compiled {
+        optimized,
+        halved_gates,
+        tiled,
+        plan,
+        firmware,
+        #[cfg(feature = "pictures")]
+        before,
+    })
 }

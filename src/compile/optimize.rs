@@ -7,8 +7,6 @@ use crate::infer::{FixedDim, infer};
 use crate::ir::Module;
 use crate::ops::Constant;
 use crate::passes::{self, tidying};
-#[cfg(feature = "pictures")]
-use crate::render::picture::Before;
 use crate::rewrite::{Listener, PassStatistics, Phase};
 use crate::verify::verify;
 use crate::{dialect, format};
@@ -63,8 +61,6 @@ pub struct Optimized {
     pub passes: Vec<PassStatistics>,
     /// How the results compare, if that was asked for.
     pub comparison: Option<Comparison>,
-    #[cfg(feature = "pictures")]
-    pub(super) before: Before,
 }
 
 impl Optimized {
@@ -82,7 +78,8 @@ pub fn optimize(
     options: &Options,
     mut listener: Option<&mut dyn Listener>,
 ) -> Result<Optimized, CompileError> {
-    let (optimized, source) = rewrite(module, options, &mut listener)?;
+    let verified = fix_and_verify(module, options, &mut listener)?;
+    let (optimized, source) = rewrite(module, verified, options, &mut listener)?;
     let comparison = expect_agreement(source, module, options, &mut listener)?;
     Ok(Optimized { comparison, ..optimized })
 }
@@ -105,12 +102,19 @@ pub(super) fn expect_agreement(
     }
 }
 
-/// Also gives the source, with its sizes fixed, if it is to be compared with.
-pub(super) fn rewrite(
+/// What is settled about a valid source before it is rewritten.
+pub(super) struct Verified {
+    phase: Phase,
+    pinned: Option<String>,
+    fixed_dims: Vec<FixedDim>,
+    warnings: Report,
+}
+
+pub(super) fn fix_and_verify(
     module: &mut Module,
     options: &Options,
     listener: &mut Option<&mut dyn Listener>,
-) -> Result<(Optimized, Option<Module>), CompileError> {
+) -> Result<Verified, CompileError> {
     let mut phase = options.passes.phase()?;
     phase.settings = options.rewriting.clone();
     let pinned = format::tflite::why_pinned(module);
@@ -118,9 +122,17 @@ pub(super) fn rewrite(
     let fixed_dims = options.sizes.apply(module)?;
     announce(listener, "verifying");
     let warnings = verify(module).into_result()?;
+    Ok(Verified { phase, pinned, fixed_dims, warnings })
+}
+
+/// Also gives the source, with its sizes fixed, if it is to be compared with.
+pub(super) fn rewrite(
+    module: &mut Module,
+    Verified { mut phase, pinned, fixed_dims, warnings }: Verified,
+    options: &Options,
+    listener: &mut Option<&mut dyn Listener>,
+) -> Result<(Optimized, Option<Module>), CompileError> {
     let (nodes_before, weight_bytes_before) = (computing_nodes(module), module.stored_bytes());
-    #[cfg(feature = "pictures")]
-    let before = Before::of(module);
     let source = options.comparison.is_some().then(|| module.clone());
     if let Some(opset) = options.opset {
         upgrade(module, opset)?;
@@ -147,8 +159,6 @@ pub(super) fn rewrite(
             pinned,
             passes,
             comparison: None,
-            #[cfg(feature = "pictures")]
-            before,
         },
         source,
     ))

@@ -48,7 +48,7 @@ impl Compiled {
 
     #[cfg(feature = "pictures")]
     fn report(&self, module: &Module) -> std::io::Result<Vec<u8>> {
-        let super::Optimized { before, passes, .. } = &self.optimized;
+        let (before, passes) = (&self.before, &self.optimized.passes);
         let untiled = self.tiled.as_ref().map(|tiled| tiled.before.arena_bytes);
         let mut page = Vec::new();
         render::picture::write_report(before, passes, untiled, module, &self.plan, &mut page)?;
