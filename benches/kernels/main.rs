@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use axis::Axis;
 use bytes::Bytes;
 use itertools::iproduct;
+use railgraph::dialect::railgraph::REDUCTIONS;
 use railgraph::dtype::size;
 use railgraph::op::evaluate;
 use railgraph::ops::{ScatterElements, ScatterReduction, Unary};
@@ -38,16 +39,6 @@ struct Plan {
     containers: Axis<Container>,
 }
 
-const SCATTERS: [(&str, ScatterReduction); 7] = [
-    ("add", ScatterReduction::Add),
-    ("sub", ScatterReduction::Sub),
-    ("and", ScatterReduction::And),
-    ("or", ScatterReduction::Or),
-    ("xor", ScatterReduction::Xor),
-    ("max", ScatterReduction::Max),
-    ("min", ScatterReduction::Min),
-];
-
 impl Plan {
     fn whole() -> Self {
         use Unary::*;
@@ -57,7 +48,7 @@ impl Plan {
             ("sqrt", Sqrt), ("rsqrt", Rsqrt), ("exp", Exp), ("log", Log), ("round", Round),
             ("floor", Floor), ("ceil", Ceil), ("abs", Abs),
         ];
-        let scatters = SCATTERS.map(|(tag, reduction)| (tag, Kernel::Scatter(reduction, None)));
+        let scatters = REDUCTIONS.map(|(tag, reduction)| (tag, Kernel::Scatter(reduction, None)));
         Self {
             ops: Axis::new(
                 "op",
@@ -91,7 +82,7 @@ impl Plan {
     fn apply(&mut self, argument: &str) -> bool {
         if let Some(places) = argument.strip_prefix("indices=").and_then(|count| count.parse().ok())
         {
-            for (tag, reduction) in SCATTERS {
+            for (tag, reduction) in REDUCTIONS {
                 self.ops.update(tag, |kernel| *kernel = Kernel::Scatter(reduction, Some(places)));
             }
             return places > 0;

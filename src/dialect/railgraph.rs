@@ -11,7 +11,8 @@ pub const DOMAIN: &str = "railgraph";
 /// Its only version.
 pub const VERSION: i64 = 1;
 
-const REDUCTIONS: [(&str, ScatterReduction); 7] = [
+/// The reductions that its scatter takes, by name.
+pub const REDUCTIONS: [(&str, ScatterReduction); 7] = [
     ("add", ScatterReduction::Add),
     ("sub", ScatterReduction::Sub),
     ("and", ScatterReduction::And),

@@ -25,6 +25,13 @@ pub struct Options {
     pub pools: Vec<Pool>,
 }
 
+impl Options {
+    /// For planning a trial: with the default effort, and whether or not it fits.
+    pub(crate) fn for_trials(&self) -> Self {
+        Self { budget: None, effort: Effort::Auto, pools: Vec::new(), ..self.clone() }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {

@@ -31,8 +31,7 @@ pub(crate) fn plan_with_halved_gates(
     module: &mut Module,
     options: &plan::Options,
 ) -> Result<(Plan, usize), PlanError> {
-    let quick =
-        plan::Options { budget: None, effort: Effort::Auto, pools: Vec::new(), ..options.clone() };
+    let quick = options.for_trials();
     let whole = plan::schedule_and_plan(module, &quick)?;
     let fits = options.budget.is_some_and(|budget| whole.arena_bytes() <= budget);
     let (plan, count) =

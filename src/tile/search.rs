@@ -8,7 +8,6 @@ use super::cover::{Cover, Coverer, score};
 use super::timeline::Timeline;
 use crate::ir::Module;
 use crate::passes;
-use crate::plan::pack::Effort;
 use crate::plan::{self, Plan, PlanError};
 
 /// The most pieces of a stretch in each round. Later rounds tile what is already in pieces.
@@ -46,13 +45,7 @@ impl Search {
         planning: &plan::Options,
         extra_work: f64,
     ) -> Result<(Footprint, Option<Module>), PlanError> {
-        let budget = planning.budget;
-        let planning = plan::Options {
-            budget: None,
-            effort: Effort::Auto,
-            pools: Vec::new(),
-            ..planning.clone()
-        };
+        let (budget, planning) = (planning.budget, planning.for_trials());
         let untiled = Trial::of(module.clone(), &planning)?;
         let before = untiled.footprint;
         let most_multiplications = before

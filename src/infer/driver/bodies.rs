@@ -103,7 +103,7 @@ impl Surroundings for Bodies<'_, '_> {
         driver.nesting -= 1;
 
         let mut findings = driver.findings.split_off(start);
-        let errors = || findings.iter().filter(|finding| finding.severity == Severity::Error);
+        let errors = || findings.iter().filter(|finding| finding.is_error());
         let (has_error, is_faulty) = (
             errors().next().is_some(),
             errors().any(|error| !may_spare_empty_input(error, driver.module)),

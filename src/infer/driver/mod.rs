@@ -24,6 +24,12 @@ pub(crate) struct Finding {
     pub severity: Severity,
 }
 
+impl Finding {
+    fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
 /// All that inference has to report.
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
@@ -33,7 +39,7 @@ pub(crate) struct Findings {
 
 impl Findings {
     pub fn has_errors(&self) -> bool {
-        self.faults.iter().any(|finding| finding.severity == Severity::Error)
+        self.faults.iter().any(Finding::is_error)
     }
 }
 
@@ -77,13 +83,12 @@ impl<'a> Driver<'a> {
     }
 
     pub fn has_error(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+        self.findings.iter().any(Finding::is_error)
     }
 
     /// Whether the rest of this inference would be thrown away.
     fn is_cut_short(&self) -> bool {
-        let ends_in_error =
-            || self.findings.last().is_some_and(|finding| finding.severity == Severity::Error);
+        let ends_in_error = || self.findings.last().is_some_and(Finding::is_error);
         self.nesting == 0
             && (self.empty_sizes.question.is_some() || self.stops_at_error && ends_in_error())
     }

@@ -186,12 +186,12 @@ impl Op for Einsum {
         give(cx, 0, &binding.arranged(&product, &binding.result)?)
     }
 
-    /// With more than two operands, the count depends on the order that a runtime chooses.
-    /// More operands can give a small result through enormous products.
+    /// More than two operands can give a small result through enormous products.
     fn may_fold(&self) -> bool {
         self.operands.len() <= 2
     }
 
+    /// With more than two operands, the count depends on the order that a runtime chooses.
     fn multiplications(&self, node: &Typed) -> Option<Dim> {
         match self.operands.len() {
             1 => Some(Dim::ZERO),

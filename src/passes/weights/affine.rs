@@ -6,6 +6,7 @@ use itertools::izip;
 
 use crate::dtype::DataType;
 use crate::ir::{Node, Value, ValueId};
+use crate::math;
 use crate::ops::{BatchNorm, Binary};
 use crate::passes::matching::{either_way, pair};
 use crate::rewrite::{Patch, Rewrite};
@@ -165,7 +166,6 @@ fn stays_in_range(weight: &Tensor, factors: &[f64]) -> Option<bool> {
 /// Adds `numbers` as a vector of the dtype of `like`.
 pub(super) fn bias_like(like: Value, numbers: &[f64], patch: &mut Patch) -> Option<ValueId> {
     let bias = Tensor::from_floats(like.dtype()?, [numbers.len()], numbers).ok()?;
-    let is_finite = bias.to_floats().ok()?.iter().all(|number| number.is_finite());
-    patch.require(is_finite, "the new bias is not finite")?;
+    patch.require(math::is_finite(&bias.to_floats().ok()?), "the new bias is not finite")?;
     Some(patch.constant(bias))
 }

@@ -76,6 +76,7 @@ pub fn wider_kernels() -> Rules {
         "wider-kernels",
         "Adds zero taps to a depthwise kernel, if it can then do a Pad's work.",
     )
+    .needs::<Pad>()
     .on_any(pad_in_wider_conv)
 }
 
@@ -125,10 +126,8 @@ fn pad_in_wider_conv(node: Node, patch: &mut Patch) -> Rewrite {
         let window =
             Window { padding: Padding::Explicit(vec![pads(0)?, pads(1)?]), ..conv.window.clone() };
         let zeros = Pad {
-            pads: Param::sizes([0, 0, added[0], added[1]]),
             value: Param::Fixed(Tensor::scalar(zero_of(weight))),
-            axes: Param::sizes([1, 2]),
-            mode: PadMode::Constant,
+            ..Pad::with_zeros(&[(0, 0), (0, added[0]), (0, added[1]), (0, 0)])
         };
         patch.attempt(|patch| {
             let wider =
